@@ -1,0 +1,86 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Duplex, Readable } from "node:stream";
+import type { PeerCertificate } from "node:tls";
+
+export interface SandboxRequest {
+  readonly method: string;
+  /** With the real host name that the client asked the proxy for. */
+  readonly url: URL;
+  readonly headers: IncomingHttpHeaders;
+  readonly body: Buffer;
+  /** Present only when the client showed a certificate that the sandbox's authority issued. */
+  readonly clientCertificate?: PeerCertificate;
+  /** Aborts when the client goes away. */
+  readonly signal: AbortSignal;
+}
+
+export interface SandboxResponse {
+  readonly status: number;
+  readonly headers?: Record<string, string>;
+  /** Sent as JSON. Use `body` for anything else. */
+  readonly json?: unknown;
+  readonly body?: string | Buffer | Readable;
+}
+
+export interface InventoryItem {
+  readonly type: string;
+  readonly id: string;
+}
+
+/** One simulated outside system. */
+export interface Service {
+  answersFor(host: string): boolean;
+  handle(request: SandboxRequest): Promise<SandboxResponse> | SandboxResponse;
+  /** Whether the request asks for a change. By default every method but GET and HEAD does. */
+  isWrite?(request: SandboxRequest): boolean;
+  /** The body as the log may show it. By default the parsed JSON, or null. */
+  loggedBody?(request: SandboxRequest): unknown;
+  /** Claims a proxy tunnel that does not carry HTTPS, such as SSH. */
+  tunnel?(host: string, port: number): ((socket: Duplex) => void) | undefined;
+  inventory?(): InventoryItem[];
+  /** Settings for the command that runs inside the sandbox. */
+  environment?(): Record<string, string>;
+  stop?(): Promise<void> | void;
+}
+
+export interface KeyPair {
+  readonly certificate: string;
+  readonly privateKey: string;
+}
+
+/** The sandbox's own certificate authority. All values are PEM. */
+export interface Authority {
+  readonly certificate: string;
+  issueClient(commonName: string, organization: string): KeyPair;
+}
+
+/** What every service is built from. */
+export interface Surroundings {
+  readonly faults: ReadonlySet<string>;
+  /** How long a new grant takes to count. */
+  readonly lagMs: number;
+  /** A private folder that is removed when the sandbox stops. */
+  readonly directory: string;
+  readonly authority: Authority;
+  /** Calls another service as a program inside a cluster would; such calls stay out of the log. */
+  call(request: Omit<SandboxRequest, "signal">): Promise<SandboxResponse>;
+}
+
+export interface HostedCluster {
+  /** Credentials of a cluster administrator. */
+  readonly admin: KeyPair & { readonly token: string };
+  stop(): Promise<void>;
+}
+
+export interface ClusterRequest {
+  /** The API server's host name; it is served on any port. */
+  readonly host: string;
+  readonly kubernetesVersion: string;
+  /** Judges bearer tokens that the cloud issued. Undefined gives 401, and `admin: false` gives 403. */
+  authenticate?(token: string): { readonly user: string; readonly admin: boolean } | undefined;
+}
+
+/** How a simulated cloud gets a Kubernetes API for a cluster that it creates. */
+export interface ClusterHost {
+  start(request: ClusterRequest): Promise<HostedCluster>;
+}
