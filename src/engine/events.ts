@@ -1,0 +1,34 @@
+import type { Problem } from "../common/problem.ts";
+import type { RequestRecord } from "../net/transport.ts";
+import { manifestTitle } from "./manifest.ts";
+import type { Resource } from "./resource.ts";
+import type { Action } from "./resource-type.ts";
+
+/** Names a resource in events and plans. */
+export interface Subject {
+  readonly resource: string;
+  readonly manifest: string;
+  readonly label: string;
+}
+
+export interface Wait {
+  readonly reason: string;
+  readonly cause?: string;
+  readonly fix?: string;
+}
+
+/** Plain data with secrets removed. Doors render these and decide nothing. */
+export type Event =
+  | (Subject & { readonly type: "started"; readonly action: Action })
+  | (Subject & Wait & { readonly type: "waiting"; readonly waitedMs: number })
+  | (Subject & { readonly type: "done"; readonly action: Action; readonly tookMs: number })
+  | (Subject & { readonly type: "failed"; readonly problems: readonly Problem[] })
+  | (Subject & { readonly type: "skipped"; readonly because: string })
+  | { readonly type: "retry"; readonly host: string; readonly cause: string }
+  | (RequestRecord & { readonly type: "request" });
+
+export type Listener = (event: Event) => void;
+
+export function subjectOf(resource: Resource): Subject {
+  return { resource: resource.key, manifest: manifestTitle(resource.manifest), label: resource.definition.label };
+}

@@ -1,0 +1,80 @@
+import type { Check } from "./check.ts";
+import type { FieldChange } from "./diff.ts";
+import type { Marker } from "./marker.ts";
+import type { Context } from "./session.ts";
+import type { Step } from "./step.ts";
+import type { Planned } from "./value.ts";
+
+export type Action = "none" | "create" | "update" | "replace" | "wait" | "delete";
+
+export interface Found<State> {
+  /**
+   * - `ours`: carries this resource's marker.
+   * - `foreign`: stands where ours would and is not ours. It is never written, unless the user adopts it.
+   * - `met`: serves the purpose without being ours, like an equal grant. It is never written or removed.
+   */
+  readonly status: "ours" | "foreign" | "met";
+  /** Unique across all services, and equal for one object however it was spelled. */
+  readonly id: string;
+  readonly state: State;
+  readonly owner?: Marker;
+  /** Set while the object is not ready, to what is going on. `converge` is then called even with no diff. */
+  readonly pending?: string;
+  /** For a grant, when it was made (epoch ms). Resources that depend on it see this in `context.grants`. */
+  readonly grantedAt?: number;
+}
+
+export type Observation<State> = Found<State> | { readonly status: "absent" };
+
+export const absent = { status: "absent" } as const;
+
+export interface Comparison<Address, Desired, State> {
+  readonly address: Planned<Address>;
+  readonly desired: Planned<Desired>;
+  readonly current: State | undefined;
+}
+
+export interface Proposal<Address, Desired, State> extends Comparison<Address, Desired, State> {
+  readonly action: Action;
+  readonly fields: readonly FieldChange[];
+  readonly goal: "apply" | "destroy";
+  /** The ids of all objects that this run removes. */
+  readonly removing: ReadonlySet<string>;
+}
+
+export interface Target<Address, Desired, State> {
+  readonly address: Address;
+  readonly desired: Desired;
+  readonly current: State | undefined;
+  readonly fields: readonly FieldChange[];
+}
+
+/**
+ * How to manage one sort of outside object.
+ * `Address` is what it takes to find the object; while part of it is unknown, the object counts as absent.
+ * `Desired` is the rest of what it should be. `State` is what `observe` saw.
+ * Only `converge`, `remove` and their continuations get a transport that may write.
+ */
+export interface ResourceType<Address = object, Desired = object, State = unknown, Outputs = object> {
+  /** Such as `azure/role-assignment`. Part of the JSON plan. */
+  readonly name: string;
+  /** Set by `lookupType`. Such resources are left out of what a plan shows. */
+  readonly readsOnly?: boolean;
+  /** Must throw on an error; `absent` means that the service said so. */
+  observe(address: Address, context: Context): Promise<Observation<State>>;
+  diff(comparison: Comparison<Address, Desired, State>, context: Context): FieldChange[];
+  /** An output may stay unknown while the object is pending. */
+  outputs(state: State, address: Address): Planned<Outputs>;
+  /** For a planned change: outputs that are known before a create, or that an update changes. */
+  forecast?(comparison: Comparison<Address, Desired, State>, context: Context): Promise<Partial<Planned<Outputs>>>;
+  /** Runs in every plan, whatever the action. */
+  check?(proposal: Proposal<Address, Desired, State>, context: Context): Promise<Check[]>;
+  /** Moves the object towards what is desired. The engine observes and calls again until nothing differs. */
+  converge(target: Target<Address, Desired, State>, context: Context): Promise<Step>;
+  /** Called until the object is absent. Without it, destroy leaves the object in place. */
+  remove?(address: Address, current: State, context: Context): Promise<Step>;
+  /** Resources that return the same key are written one at a time. */
+  queue?(address: Address): string;
+  /** The cloud and account, for the plan. */
+  place?(address: Planned<Address>, context: Context): Promise<string>;
+}

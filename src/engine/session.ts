@@ -1,0 +1,87 @@
+import { setMaxListeners } from "node:events";
+import pLimit, { type LimitFunction } from "p-limit";
+import type { Environment } from "../common/environment.ts";
+import { createMemo, type Memo } from "../common/memo.ts";
+import { Connections } from "../net/connections.ts";
+import { Redactor } from "../net/redactor.ts";
+import { Transport } from "../net/transport.ts";
+import type { Listener } from "./events.ts";
+import type { Manifest } from "./manifest.ts";
+import type { Marker } from "./marker.ts";
+
+const stepsAtOnce = 16;
+
+/** The decoded keys of a Kubernetes Secret, or undefined when there is none of that name. */
+export type SecretSource = (namespace: string, name: string) => Promise<Readonly<Record<string, string>> | undefined>;
+
+export interface SessionOptions {
+  readonly env: Environment;
+  /** The door's name in markers: `cli`, `operator` or `terraform`. */
+  readonly manager: string;
+  readonly secrets: SecretSource;
+  /** Whether manifests and credentials may use this machine's files, programs and sign-ins. False for tenants. */
+  readonly localAccess: boolean;
+}
+
+/** What outlives a run: sockets, tokens and the bound on concurrent steps. */
+export interface Session extends SessionOptions {
+  readonly connections: Connections;
+  readonly redactor: Redactor;
+  /** For what is costly to make and stays true, such as a credential with its token cache. */
+  readonly shared: Memo;
+  readonly limit: LimitFunction;
+}
+
+export function openSession(options: SessionOptions): Session {
+  const connections = new Connections(options.env);
+  return { ...options, connections, redactor: new Redactor(), shared: createMemo(), limit: pLimit(stepsAtOnce) };
+}
+
+/** One plan or apply: how it is stopped and who hears of it. */
+export interface Run {
+  readonly session: Session;
+  readonly signal: AbortSignal;
+  readonly emit: Listener;
+}
+
+export function startRun(session: Session, signal: AbortSignal, listener: Listener): Run {
+  setMaxListeners(0, signal);
+  return { session, signal, emit: (event) => listener(session.redactor.redactData(event)) };
+}
+
+/** What a resource is given for one step. */
+export interface Context {
+  readonly session: Session;
+  readonly manifest: Pick<Manifest, "namespace" | "annotations">;
+  /** What this resource's object carries when it is ours. */
+  readonly marker: Marker;
+  readonly http: Transport;
+  readonly signal: AbortSignal;
+  /** Shares a read among all resources of one plan. During an apply it lasts for one step. */
+  readonly cached: Memo;
+  /** The grants that this resource depends on directly. */
+  readonly grants: readonly { readonly label: string; readonly grantedAt: number }[];
+}
+
+export interface ContextOptions extends Pick<Context, "manifest" | "marker"> {
+  readonly mayWrite?: boolean;
+  readonly cached?: Memo;
+  readonly grants?: Context["grants"];
+}
+
+export function createContext({ session, signal, emit }: Run, options: ContextOptions): Context {
+  const { manifest, marker, mayWrite = false, cached = createMemo(), grants = [] } = options;
+  const http = new Transport({
+    connections: session.connections,
+    mayWrite,
+    signal,
+    onRequest: (record) => emit({ type: "request", ...record }),
+    onRetry: (host, cause) => emit({ type: "retry", host, cause }),
+  });
+  return { session, manifest, marker, http, signal, cached, grants };
+}
+
+export function markerFor(manifest: Manifest, part: string, { manager }: Session): Marker {
+  const { stack, namespace, kind, name } = manifest;
+  return { stack, namespace, kind: kind.name, name, part, manager };
+}

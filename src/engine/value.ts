@@ -1,0 +1,72 @@
+import { mapValues } from "../common/records.ts";
+import type { Resource } from "./resource.ts";
+
+/** Stands for a value that exists only after another resource has been applied. */
+export const notKnown: unique symbol = Symbol("not known yet");
+export type NotKnown = typeof notKnown;
+
+/** A record as a plan sees it: any field may be unknown so far. */
+export type Planned<T> = { readonly [Key in keyof T]: T[Key] | NotKnown };
+/** A record as a kind writes it: any field may come from another resource. */
+export type Inputs<T> = { readonly [Key in keyof T]: Input<T[Key]> };
+export type Input<T> = T | Value<T>;
+
+/** The outputs of a resource as far as they are known. */
+export type Knowledge = (resource: Resource) => Readonly<Record<string, unknown>> | undefined;
+
+/** A value that comes from resources' outputs. Using one as an input is what orders the graph. */
+export class Value<T> {
+  readonly sources: () => readonly Resource[];
+  readonly read: (knowledge: Knowledge) => T | NotKnown;
+
+  constructor(sources: () => readonly Resource[], read: (knowledge: Knowledge) => T | NotKnown) {
+    this.sources = sources;
+    this.read = read;
+  }
+
+  static of<T>(input: Input<T>): Value<T> {
+    if (input instanceof Value) return input;
+    return new Value<T>(
+      () => [],
+      () => input,
+    );
+  }
+
+  /** Known once every field is. */
+  static all<T extends object>(inputs: Inputs<T>): Value<T> {
+    return new Value<T>(
+      () => sourcesOf(inputs),
+      (knowledge) => whenKnown(resolve(inputs, knowledge)) ?? notKnown,
+    );
+  }
+
+  /** Known once every item is. */
+  static list<T>(inputs: readonly Input<T>[]): Value<T[]> {
+    return Value.all<Record<number, T>>({ ...inputs }).map((items) => Object.values(items));
+  }
+
+  map<Result>(change: (value: T) => Result): Value<Result> {
+    return new Value(this.sources, (knowledge) => {
+      const value = this.read(knowledge);
+      return value === notKnown ? notKnown : change(value);
+    });
+  }
+}
+
+export function sourcesOf(inputs: object): Resource[] {
+  return Object.values(inputs).flatMap((input) => (input instanceof Value ? input.sources() : []));
+}
+
+export function resolve<T extends object>(inputs: Inputs<T>, knowledge: Knowledge): Planned<T> {
+  const read = (input: unknown) => (input instanceof Value ? input.read(knowledge) : input);
+  return mapValues(inputs as Record<string, unknown>, read) as Planned<T>;
+}
+
+/** The record itself once all its fields are known. */
+export function whenKnown<T extends object>(planned: Planned<T>): T | undefined {
+  return Object.values(planned).includes(notKnown) ? undefined : (planned as T);
+}
+
+export function ifKnown<T>(value: T | NotKnown): T | undefined {
+  return value === notKnown ? undefined : value;
+}

@@ -1,0 +1,33 @@
+import type { z } from "zod";
+import type { Scope } from "../engine/scope.ts";
+import type { Context } from "../engine/session.ts";
+import type { Value } from "../engine/value.ts";
+import type { Credential, TlsSettings } from "../net/http.ts";
+
+/** How to reach one Kubernetes API server. */
+export interface ClusterConnection {
+  readonly server: string;
+  readonly tls: TlsSettings;
+  readonly credential?: Credential;
+}
+
+/** A cluster that exists. */
+export interface Cluster {
+  /** Cheap to call in every step: the source caches what it can. */
+  connect(context: Context): Promise<ClusterConnection>;
+}
+
+export interface SelectedCluster {
+  /** Stable and unique, also across a delete and a create. Known in a first plan wherever the cloud allows. */
+  readonly id: Value<string>;
+  /** Unknown until the cluster exists. What depends on it starts when the API server may be called. */
+  readonly cluster: Value<Cluster>;
+}
+
+/** One way to name a cluster in a manifest, such as `cluster.aks`. Clouds offer these, so Flux knows no cloud. */
+export interface ClusterSource<Selector = unknown> {
+  /** The field under `cluster`. */
+  readonly key: string;
+  readonly schema: z.ZodType<Selector>;
+  select(selector: Selector, scope: Scope, field: string): SelectedCluster;
+}

@@ -1,0 +1,87 @@
+import type { Dispatcher } from "undici";
+import type { Environment } from "../common/environment.ts";
+import { ProblemError } from "../common/problem.ts";
+import type { HttpRequest, HttpResponse, TlsSettings } from "./http.ts";
+
+export interface Limits {
+  /** For the whole exchange, so that a response that trickles is cut off too. */
+  readonly timeoutMs: number;
+  readonly responseBytes: number;
+}
+
+const defaultLimits: Limits = { timeoutMs: 100_000, responseBytes: 32 * 1024 * 1024 };
+
+/** The sockets of a session: pooled, through the environment's proxy, and bounded in time and size. */
+export class Connections {
+  readonly #env: Environment;
+  readonly #limits: Limits;
+  readonly #pools = new Map<string, Promise<Dispatcher>>();
+
+  constructor(env: Environment, limits: Limits = defaultLimits) {
+    this.#env = env;
+    this.#limits = limits;
+  }
+
+  /** One attempt, with no retry. */
+  async exchange(request: HttpRequest, headers: Record<string, string>, signal: AbortSignal): Promise<HttpResponse> {
+    const url = new URL(request.url);
+    const pool = await this.#pool(request.tls);
+    const attempt = new AbortController();
+    const cancel = () => attempt.abort(signal.reason);
+    const { timeoutMs } = this.#limits;
+    const timer = setTimeout(() => attempt.abort(new Error(`no complete answer within ${timeoutMs} ms`)), timeoutMs);
+    signal.addEventListener("abort", cancel);
+    try {
+      signal.throwIfAborted();
+      const { method, body } = request;
+      const path = url.pathname + url.search;
+      const answer = await pool.request({ origin: url.origin, path, method, headers, body, signal: attempt.signal });
+      const received = Object.entries(answer.headers).map(([name, value]): [string, string] => [name, String(value)]);
+      return { status: answer.statusCode, headers: new Headers(received), body: await this.#read(answer.body, url) };
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", cancel);
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#pools.values()].map(async (pool) => (await pool).destroy()));
+    this.#pools.clear();
+  }
+
+  async #read(body: AsyncIterable<Buffer>, url: URL): Promise<Buffer> {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of body) {
+      size += chunk.length;
+      if (size > this.#limits.responseBytes) {
+        throw new ProblemError({
+          code: "response-too-large",
+          message: `${url.host} sent more than ${this.#limits.responseBytes} bytes in one response.`,
+          fix: "Check that the address, and any proxy before it, is the service that you mean.",
+        });
+      }
+      chunks.push(chunk);
+    }
+    return Buffer.concat(chunks);
+  }
+
+  #pool(tls: TlsSettings = {}): Promise<Dispatcher> {
+    const key = JSON.stringify(tls);
+    const env = this.#env;
+    const pool =
+      this.#pools.get(key) ??
+      import("undici").then(
+        ({ EnvHttpProxyAgent }) =>
+          new EnvHttpProxyAgent({
+            httpProxy: env.http_proxy ?? env.HTTP_PROXY ?? "",
+            httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? "",
+            noProxy: env.no_proxy ?? env.NO_PROXY ?? "",
+            connect: { ...tls },
+            requestTls: { ...tls },
+          }),
+      );
+    this.#pools.set(key, pool);
+    return pool;
+  }
+}

@@ -1,0 +1,40 @@
+import { messageOf, ProblemError, TransientError } from "../common/problem.ts";
+import { type HttpResponse, retryAfterMs } from "./http.ts";
+
+const unavailable = new Set([408, 500, 502, 503, 504]);
+
+/** The request was turned away unread, so any method may be sent again. */
+export class ThrottledError extends TransientError {}
+
+/** An answer that means "not now", as an error. Every other answer is the caller's to judge. */
+export function faultInAnswer(host: string, response: HttpResponse): TransientError | undefined {
+  const delay = retryAfterMs(response.headers);
+  const cause = `HTTP ${response.status} ${response.body.toString("utf8", 0, 300).replace(/\s+/g, " ")}`.trim();
+  if (response.status === 429) {
+    const fix = "Wait, then run the command again; it resumes where it stopped.";
+    return new ThrottledError({ code: "throttled", message: `${host} is limiting requests.`, cause, fix }, delay);
+  }
+  if (!unavailable.has(response.status)) return undefined;
+  const fix = "Check the service's status page, then run the command again; it resumes where it stopped.";
+  return new TransientError({ code: "service-unavailable", message: `${host} failed to answer.`, cause, fix }, delay);
+}
+
+export function faultInConnection(host: string, error: unknown): ProblemError {
+  if (error instanceof ProblemError) return error;
+  const code = error instanceof Error && "code" in error ? String(error.code) : "";
+  const cause = messageOf(error) || code;
+  if (/CERT|UNABLE_TO_VERIFY|UNABLE_TO_GET_ISSUER/.test(code)) {
+    return new ProblemError({
+      code: "certificate-untrusted",
+      message: `The certificate of ${host} is not trusted.`,
+      cause,
+      fix: "If a private authority or a proxy issued it, name that authority's PEM file in NODE_EXTRA_CA_CERTS.",
+    });
+  }
+  return new TransientError({
+    code: "unreachable",
+    message: `${host} cannot be reached from here.`,
+    cause,
+    fix: "Check the host name, the network and HTTPS_PROXY, then run the command again.",
+  });
+}

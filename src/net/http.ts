@@ -1,0 +1,65 @@
+export type Method = "GET" | "HEAD" | "PUT" | "POST" | "PATCH" | "DELETE";
+
+/** Proof of identity for exactly one origin. The transport sends it nowhere else. */
+export interface Credential {
+  readonly origin: string;
+  /** Called for every attempt, so a token can be renewed and a signature dated. */
+  headers(request: HttpRequest): Promise<Record<string, string>> | Record<string, string>;
+}
+
+/** PEM text. `ca` replaces the system's trust roots. */
+export interface TlsSettings {
+  readonly ca?: string;
+  readonly cert?: string;
+  readonly key?: string;
+  readonly servername?: string;
+}
+
+export interface HttpRequest {
+  readonly method: Method;
+  readonly url: string;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly body?: string | Uint8Array;
+  readonly credential?: Credential;
+  readonly tls?: TlsSettings;
+  /** Marks a POST that changes nothing, such as a token request. It is allowed during a plan, and retried. */
+  readonly onlyReads?: boolean;
+  /** Marks a POST or PATCH that is safe to send twice. Other methods are safe by definition. */
+  readonly repeatable?: boolean;
+  /** For downloads. A redirect to another origin gets no credential. */
+  readonly followRedirects?: boolean;
+}
+
+export interface HttpResponse {
+  readonly status: number;
+  readonly headers: Headers;
+  readonly body: Buffer;
+}
+
+export function isWrite(request: HttpRequest): boolean {
+  return request.method !== "GET" && request.method !== "HEAD" && !request.onlyReads;
+}
+
+export function isRepeatable(request: HttpRequest): boolean {
+  return !isWrite(request) || request.method === "PUT" || request.method === "DELETE" || request.repeatable === true;
+}
+
+export function isSuccess(response: { readonly status: number }): boolean {
+  return response.status >= 200 && response.status < 300;
+}
+
+/** The parsed body, or undefined where it is empty or not JSON, as a gateway's error page is. */
+export function jsonOf(response: HttpResponse): unknown {
+  try {
+    return JSON.parse(new TextDecoder().decode(response.body));
+  } catch {
+    return undefined;
+  }
+}
+
+export function retryAfterMs(headers: Headers): number | undefined {
+  const value = headers.get("retry-after");
+  if (!value) return undefined;
+  const ms = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
+  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
+}

@@ -1,0 +1,42 @@
+const mask = "[redacted]";
+// Hiding a shorter value would damage ordinary words; no service issues one so short.
+const shortestSecret = 8;
+// Tokens are renewed for as long as an operator runs.
+const mostRemembered = 2000;
+
+const shapes: readonly (readonly [RegExp, string])[] = [
+  [/-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(-----END [A-Z ]*PRIVATE KEY-----)?/g, mask],
+  [/\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/g, mask],
+  [/\b(gh[pousr]_|github_pat_|glpat-)[\w-]{8,}/g, mask],
+  [/\b(Bearer|Basic) [\w.~+/=-]{16,}/g, `$1 ${mask}`],
+  [/(https?:\/\/)[^\s/@"]+@/g, `$1${mask}@`],
+  [/([?&](?:sig|signature|token|jwt|access_token|client_secret|X-Amz-Signature|c|s|h)=)[^&\s"\\]+/gi, `$1${mask}`],
+];
+
+/** Removes secrets from text that is about to be shown: those it was told of, and those it knows by shape. */
+export class Redactor {
+  readonly #secrets = new Set<string>();
+
+  /** Remembers a secret and hands it back. */
+  hide<Secret extends string | undefined>(secret: Secret): Secret {
+    const text = secret?.trim() ?? "";
+    if (text.length < shortestSecret) return secret;
+    this.#secrets.delete(text);
+    this.#secrets.add(text);
+    const [oldest] = this.#secrets;
+    if (this.#secrets.size > mostRemembered && oldest) this.#secrets.delete(oldest);
+    return secret;
+  }
+
+  redact(text: string): string {
+    let result = text;
+    for (const secret of this.#secrets) result = result.replaceAll(secret, mask);
+    for (const [shape, replacement] of shapes) result = result.replace(shape, replacement);
+    return result;
+  }
+
+  /** A copy of JSON data with every string redacted. */
+  redactData<Data>(data: Data): Data {
+    return JSON.parse(JSON.stringify(data), (_, value) => (typeof value === "string" ? this.redact(value) : value));
+  }
+}

@@ -1,0 +1,109 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { causeOf, ProblemError, TransientError } from "../common/problem.ts";
+import type { Connections } from "./connections.ts";
+import { faultInAnswer, faultInConnection, ThrottledError } from "./faults.ts";
+import { type HttpRequest, type HttpResponse, isRepeatable, isWrite } from "./http.ts";
+
+const mostAttempts = 5;
+const mostRedirects = 5;
+// A longer pause goes back to the engine, which can wait without holding a slot.
+const longestPauseMs = 10_000;
+const redirects = new Set([301, 302, 303, 307, 308]);
+
+export interface RequestRecord {
+  readonly method: string;
+  readonly url: string;
+  readonly status: number | undefined;
+  readonly tookMs: number;
+}
+
+export interface TransportOptions {
+  readonly connections: Connections;
+  readonly mayWrite: boolean;
+  readonly signal: AbortSignal;
+  onRequest?(record: RequestRecord): void;
+  onRetry?(host: string, cause: string): void;
+}
+
+/** The only way out of the process for HTTP. It is cheap: the engine makes one for each step. */
+export class Transport {
+  readonly #options: TransportOptions;
+
+  constructor(options: TransportOptions) {
+    this.#options = options;
+  }
+
+  /** For a write that does not travel through `send`, such as a push by the git program. */
+  assertMayWrite(what: string): void {
+    if (this.#options.mayWrite) return;
+    throw new ProblemError({
+      code: "write-refused",
+      message: `Refused to write while only reading is allowed: ${what}.`,
+      fix: "Nothing was changed. Please report this as a bug.",
+    });
+  }
+
+  /** Resolves with any answer but a passing fault, which is retried and in the end thrown as a TransientError. */
+  async send(request: HttpRequest): Promise<HttpResponse> {
+    if (isWrite(request)) this.assertMayWrite(`${request.method} ${request.url}`);
+    let current = request;
+    for (let hops = 0; ; hops++) {
+      const response = await this.#sendWithRetries(current);
+      const next = request.followRedirects && hops < mostRedirects ? redirected(current, response) : undefined;
+      if (!next) return response;
+      current = next;
+    }
+  }
+
+  async #sendWithRetries(request: HttpRequest): Promise<HttpResponse> {
+    for (let attempt = 1; ; attempt++) {
+      const headers = { "user-agent": "garboard", ...request.headers, ...(await credentialHeaders(request)) };
+      try {
+        return await this.#attempt(request, headers);
+      } catch (error) {
+        if (!(error instanceof TransientError) || attempt === mostAttempts) throw error;
+        const pauseMs = error.retryAfterMs ?? 100 * 2 ** attempt * (0.5 + Math.random() / 2);
+        if (pauseMs > longestPauseMs || !(isRepeatable(request) || error instanceof ThrottledError)) throw error;
+        this.#options.onRetry?.(new URL(request.url).host, causeOf(error));
+        await sleep(pauseMs, undefined, { signal: this.#options.signal });
+      }
+    }
+  }
+
+  async #attempt(request: HttpRequest, headers: Record<string, string>): Promise<HttpResponse> {
+    const { connections, signal, onRequest } = this.#options;
+    const { host } = new URL(request.url);
+    const startedAt = Date.now();
+    const report = (status?: number) =>
+      onRequest?.({ method: request.method, url: request.url, status, tookMs: Date.now() - startedAt });
+    const response = await connections.exchange(request, headers, signal).catch((error: unknown) => {
+      signal.throwIfAborted();
+      report();
+      throw faultInConnection(host, error);
+    });
+    report(response.status);
+    const fault = faultInAnswer(host, response);
+    if (fault) throw fault;
+    return response;
+  }
+}
+
+async function credentialHeaders(request: HttpRequest): Promise<Record<string, string>> {
+  if (!request.credential) return {};
+  const { origin } = new URL(request.url);
+  if (origin === new URL(request.credential.origin).origin) return request.credential.headers(request);
+  throw new ProblemError({
+    code: "wrong-origin",
+    message: `Refused to send the credential for ${request.credential.origin} to ${origin}.`,
+    fix: "Check the endpoint settings, and any proxy that rewrites addresses.",
+  });
+}
+
+function redirected(request: HttpRequest, response: HttpResponse): HttpRequest | undefined {
+  const location = response.headers.get("location");
+  if (!location || !redirects.has(response.status) || isWrite(request)) return undefined;
+  const from = new URL(request.url);
+  const to = new URL(location, from);
+  if (to.origin === from.origin) return { ...request, url: to.href };
+  return to.protocol === "https:" ? { method: "GET", url: to.href } : undefined;
+}
