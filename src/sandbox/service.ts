@@ -1,3 +1,4 @@
+import type { KeyPairKeyObjectResult } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import type { Duplex, Readable } from "node:stream";
 import type { PeerCertificate } from "node:tls";
@@ -35,6 +36,8 @@ export interface Service {
   isWrite?(request: SandboxRequest): boolean;
   /** The body as the log may show it. By default the parsed JSON, or null. */
   loggedBody?(request: SandboxRequest): unknown;
+  /** Puts an error that a network fault made into the service's own shape. By default `{code, message}`. */
+  errorBody?(error: { status: number; code: string; message: string }): unknown;
   /** Claims a proxy tunnel that does not carry HTTPS, such as SSH. */
   tunnel?(host: string, port: number): ((socket: Duplex) => void) | undefined;
   inventory?(): InventoryItem[];
@@ -51,7 +54,8 @@ export interface KeyPair {
 /** The sandbox's own certificate authority. All values are PEM. */
 export interface Authority {
   readonly certificate: string;
-  issueClient(commonName: string, organization: string): KeyPair;
+  /** Without `keys`, a new P-256 pair is made. */
+  issueClient(commonName: string, organization: string, keys?: KeyPairKeyObjectResult): KeyPair;
 }
 
 /** What every service is built from. */

@@ -1,0 +1,107 @@
+import { once } from "node:events";
+import http from "node:http";
+import https from "node:https";
+import type { AddressInfo } from "node:net";
+import type { Duplex } from "node:stream";
+import type { SandboxResponse, Service } from "../service.ts";
+import type { CertificateAuthority } from "./authority.ts";
+import type { Disruptions } from "./disruptions.ts";
+import { exchange, send } from "./exchange.ts";
+import type { RequestLog } from "./log.ts";
+
+export interface ProxyParts {
+  readonly services: readonly Service[];
+  readonly authority: CertificateAuthority;
+  readonly log: RequestLog;
+  readonly disruptions: Disruptions;
+  /** Answers requests that are meant for the sandbox itself. */
+  control(path: string): SandboxResponse;
+}
+
+const established = "HTTP/1.1 200 Connection Established\r\n\r\n";
+
+/** Answers every tunnel itself. It has no code that opens a connection, so it cannot forward. */
+export class LoopbackProxy {
+  readonly #front = http.createServer();
+  readonly #origins = new Map<string, https.Server>();
+  readonly #sockets = new Set<Duplex>();
+
+  constructor(private readonly parts: ProxyParts) {
+    this.#front.on("connection", (socket) => {
+      this.#sockets.add(socket);
+      socket.on("close", () => this.#sockets.delete(socket)).on("error", () => socket.destroy());
+    });
+    this.#front.on("connect", (request, socket, head) => this.#connect(request.url ?? "", socket, head));
+    this.#front.on("request", (request, response) => send(this.#plain(request), response));
+  }
+
+  /** Resolves with the proxy's URL. */
+  async listen(): Promise<string> {
+    await once(this.#front.listen(0, "127.0.0.1"), "listening");
+    return `http://127.0.0.1:${(this.#front.address() as AddressInfo).port}`;
+  }
+
+  close(): void {
+    this.#front.close();
+    for (const socket of this.#sockets) socket.destroy();
+  }
+
+  #plain({ url = "/", method = "GET" }: http.IncomingMessage): SandboxResponse {
+    if (!URL.canParse(url)) return this.parts.control(url);
+    const { hostname, pathname, search } = new URL(url);
+    const note = `The Garboard sandbox serves only HTTPS and forwards nothing, so it refused plain HTTP to ${hostname}.`;
+    this.#record(hostname, method, pathname + search, 403, note);
+    return { status: 403, body: `${note}\n` };
+  }
+
+  #connect(target: string, socket: Duplex, head: Buffer): void {
+    const [, name = target, port = "443"] = /^(.+):(\d{1,5})$/.exec(target) ?? [];
+    const host = name.toLowerCase();
+    const accept = this.#tunnel(host, Number(port)) ?? this.#https(host, port);
+    if (accept) {
+      socket.write(established);
+      if (head.length > 0) socket.unshift(head);
+      accept(socket);
+    } else {
+      const note = `The Garboard sandbox does not simulate ${target} and forwards nothing.`;
+      this.#record(host, "CONNECT", target, 403, note);
+      socket.end(`HTTP/1.1 403 Not simulated by the Garboard sandbox\r\nConnection: close\r\n\r\n${note}\n`);
+    }
+  }
+
+  #tunnel(host: string, port: number) {
+    for (const service of this.parts.services) {
+      const accept = service.tunnel?.(host, port);
+      if (!accept) continue;
+      this.#record(host, "CONNECT", `${host}:${port}`, 200);
+      return accept;
+    }
+    return undefined;
+  }
+
+  #https(host: string, port: string) {
+    const origin = `https://${host}:${port}`;
+    const service = this.parts.services.find((candidate) => candidate.answersFor(host));
+    if (!service || !URL.canParse(origin)) return undefined;
+    const server = this.#origins.get(origin) ?? this.#serve(origin, host, service);
+    return (socket: Duplex) => void server.emit("connection", socket);
+  }
+
+  #serve(origin: string, host: string, service: Service): https.Server {
+    const { authority, log, disruptions } = this.parts;
+    const { certificate: cert, privateKey: key } = authority.issueServer(host);
+    const server = https.createServer(
+      { cert, key, ca: authority.certificate, requestCert: true, rejectUnauthorized: false },
+      (incoming, outgoing) =>
+        exchange({ origin, service, log, disruptions }, incoming, outgoing).catch(() => outgoing.destroy()),
+    );
+    // Closing idle connections would race with their reuse, and look like a fault that nobody asked for.
+    server.keepAliveTimeout = 0;
+    this.#origins.set(origin, server);
+    return server;
+  }
+
+  #record(host: string, method: string, path: string, status: number, note?: string): void {
+    this.parts.log.add({ time: Date.now(), host, method, path, status, write: false, body: null, note });
+  }
+}

@@ -1,0 +1,66 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { CertificateAuthority } from "./core/authority.ts";
+import { control } from "./core/control.ts";
+import { Disruptions } from "./core/disruptions.ts";
+import { enclose } from "./core/environment.ts";
+import { answer } from "./core/exchange.ts";
+import { RequestLog } from "./core/log.ts";
+import { LoopbackProxy } from "./core/proxy.ts";
+import { knownFaults } from "./faults.ts";
+import type { Service, Surroundings } from "./service.ts";
+import { buildWorld } from "./world.ts";
+
+export interface SandboxOptions {
+  readonly faults?: readonly string[];
+  readonly lagSeconds?: number;
+}
+
+export interface Sandbox {
+  /** The whole environment for a command that runs inside. */
+  readonly environment: NodeJS.ProcessEnv;
+  stop(): Promise<void>;
+}
+
+export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
+  const faults = checkedFaults(options.faults ?? []);
+  const directory = resolve(await mkdtemp(join(tmpdir(), "garboard-sandbox-")));
+  const authority = new CertificateAuthority();
+  const log = new RequestLog(join(directory, "requests.jsonl"));
+  const services: Service[] = [];
+  const disruptions = new Disruptions(faults);
+  const proxy = new LoopbackProxy({ services, authority, log, disruptions, control: (p) => control(p, services, log) });
+  const stopping = new AbortController();
+  const stop = async () => {
+    stopping.abort();
+    proxy.close();
+    await Promise.allSettled(services.map(async (service) => service.stop?.()));
+    await rm(directory, { recursive: true, force: true, maxRetries: 3 });
+  };
+  const call: Surroundings["call"] = async (request) => {
+    const service = services.find((candidate) => candidate.answersFor(request.url.hostname));
+    if (!service) throw new Error(`dial tcp: lookup ${request.url.hostname}: no such host`);
+    return answer(service, { ...request, signal: AbortSignal.any([stopping.signal]) });
+  };
+  try {
+    const lagMs = (options.lagSeconds ?? 1) * 1000;
+    services.push(...(await buildWorld({ faults, lagMs, directory, authority, call })));
+    const enclosed = enclose(process.env, {
+      directory,
+      proxyUrl: await proxy.listen(),
+      authorityCertificate: authority.certificate,
+      garboard: [process.execPath, ...process.argv.slice(1, 2)],
+    });
+    return { environment: Object.assign(enclosed, ...services.map((service) => service.environment?.())), stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+function checkedFaults(faults: readonly string[]): Set<string> {
+  const unknown = faults.find((fault) => !knownFaults.includes(fault));
+  if (unknown === undefined) return new Set(faults);
+  throw new Error(`The sandbox has no fault "${unknown}". Choose from: ${knownFaults.toSorted().join(", ")}.`);
+}
