@@ -1,0 +1,23 @@
+import { z } from "zod";
+import { bodyOf, type Handler, ok } from "../arm/call.ts";
+import { generic, requireParent } from "../arm/generic.ts";
+
+const body = z.object({ properties: z.looseObject({ maintenanceWindow: z.looseObject({}).optional() }) });
+
+/** Kept and shown, but no maintenance ever runs. */
+export const maintenanceConfigurations: Handler = {
+  list: generic.list,
+  get: generic.get,
+  delete: generic.delete,
+  put(call) {
+    requireParent(call);
+    const { id, name, type } = call.target;
+    const { maintenanceWindow: window, ...properties } = bodyOf(call, body).properties;
+    const maintenanceWindow = window && {
+      utcOffset: "+00:00",
+      startDate: new Date().toISOString().slice(0, 10),
+      ...window,
+    };
+    return ok(call.cloud.store.put({ id, name, type, properties: { ...properties, maintenanceWindow } }));
+  },
+};

@@ -1,0 +1,100 @@
+import { z } from "zod";
+import type { HostedCluster } from "../../service.ts";
+import type { Call } from "../arm/call.ts";
+import { envelope, tagsField } from "../arm/envelope.ts";
+import type { Resource } from "../arm/store.ts";
+import type { Cloud } from "../cloud.ts";
+
+export const clusterType = "Microsoft.ContainerService/managedClusters";
+export const poolType = `${clusterType}/agentPools`;
+
+const text = z.string().optional();
+const flag = z.boolean().optional();
+const count = z.int().optional();
+const feature = z.looseObject({ enabled: flag }).optional();
+
+export const poolRequest = z.looseObject({
+  count,
+  minCount: count,
+  maxCount: count,
+  enableAutoScaling: flag,
+  vmSize: text,
+  mode: z.enum(["System", "User"]).optional(),
+  osType: z.enum(["Linux", "Windows"]).optional(),
+  orchestratorVersion: text,
+  availabilityZones: z.array(z.string()).optional(),
+  nodeLabels: tagsField,
+  nodeTaints: z.array(z.string()).optional(),
+  tags: tagsField,
+});
+
+export const clusterRequest = envelope.extend({
+  sku: z.looseObject({ name: text, tier: z.enum(["Free", "Standard", "Premium"]).optional() }).optional(),
+  identity: z.looseObject({ type: z.enum(["SystemAssigned", "UserAssigned", "None"]) }).optional(),
+  properties: z.looseObject({
+    kubernetesVersion: text,
+    dnsPrefix: text,
+    nodeResourceGroup: text,
+    disableLocalAccounts: flag,
+    agentPoolProfiles: z.array(poolRequest.extend({ name: z.string() })).optional(),
+    servicePrincipalProfile: z.object({ clientId: z.string(), secret: text }).optional(),
+    identityProfile: z.object({ kubeletidentity: z.looseObject({}).optional() }).optional(),
+    networkProfile: z.looseObject({ networkPlugin: text, podCidr: text, serviceCidr: text }).optional(),
+    apiServerAccessProfile: z.looseObject({}).optional(),
+    oidcIssuerProfile: feature,
+    securityProfile: z.looseObject({ workloadIdentity: feature, azureKeyVaultKms: feature }).optional(),
+  }),
+});
+
+export type PoolRequest = z.infer<typeof poolRequest>;
+export type ClusterBody = z.infer<typeof clusterRequest>;
+
+export interface Pool extends Resource {
+  properties: PoolRequest & { provisioningState: string; currentOrchestratorVersion: string; eTag?: string };
+}
+
+export interface ClusterProperties extends Record<string, unknown> {
+  provisioningState: string;
+  kubernetesVersion: string;
+  currentKubernetesVersion: string;
+  fqdn: string;
+  nodeResourceGroup: string;
+  networkProfile: Record<string, unknown> & { loadBalancerProfile: Record<string, unknown> };
+  apiServerAccessProfile?: Record<string, unknown>;
+  identityProfile?: { kubeletidentity: { resourceId: string; clientId: string; objectId: string } };
+  oidcIssuerProfile: { enabled: boolean; issuerURL?: string };
+}
+
+/** Its pools are resources of their own in the store. */
+export interface Cluster extends Resource {
+  readonly location: string;
+  properties: ClusterProperties;
+  identity?: { type: "SystemAssigned"; principalId: string; tenantId: string };
+  eTag?: string;
+}
+
+/** The Kubernetes API behind each cluster. */
+export const apiServers = new WeakMap<Cluster, Promise<HostedCluster>>();
+
+// Only the handlers in this folder store these two types.
+export const clustersWithin = (cloud: Cloud, scope: string) => cloud.store.within(scope, clusterType) as Cluster[];
+export const poolsOf = (cloud: Cloud, cluster: Cluster) => cloud.store.within(cluster.id, poolType) as Pool[];
+
+const shownETag = ({ apiVersion }: Call, eTag?: string) => (apiVersion >= "2025-10-02" ? eTag : undefined);
+
+export function poolView(call: Call, pool: Pool) {
+  return { ...pool, properties: { ...pool.properties, eTag: shownETag(call, pool.properties.eTag) } };
+}
+
+export function clusterView(call: Call, cluster: Cluster) {
+  const agentPoolProfiles = poolsOf(call.cloud, cluster).map((pool) => ({
+    name: pool.name,
+    ...poolView(call, pool).properties,
+  }));
+  return {
+    ...cluster,
+    type: "Microsoft.ContainerService/ManagedClusters",
+    properties: { ...cluster.properties, agentPoolProfiles },
+    eTag: shownETag(call, cluster.eTag),
+  };
+}

@@ -1,0 +1,69 @@
+import type { SandboxResponse } from "../../service.ts";
+import { type Call, type Handler, ok, requirePermission } from "../arm/call.ts";
+import type { Operation } from "../arm/operations.ts";
+import { sameId } from "../arm/target.ts";
+import { aksError } from "./errors.ts";
+import type { Cluster } from "./model.ts";
+
+function urlOf(call: Call, location: string, operation: Operation, kind: "operations" | "operationresults") {
+  return operation.url(call, `providers/Microsoft.ContainerService/locations/${location}/${kind}`, "2025-03-01");
+}
+
+export function accepted(call: Call, cluster: Cluster, operation: Operation, status: number, json?: unknown) {
+  const headers: Record<string, string> = {
+    "azure-asyncoperation": urlOf(call, cluster.location, operation, "operations"),
+  };
+  if (status === 202) headers.location = urlOf(call, cluster.location, operation, "operationresults");
+  return { status, headers, json } satisfies SandboxResponse;
+}
+
+/** A change to the cluster waits for everything in it; a change to a pool, for the cluster and that pool. */
+export function requireIdle({ cloud, target }: Call, cluster: Cluster): void {
+  const blocking = cloud.operations
+    .runningWithin(cluster.id)
+    .find(
+      ({ work }) => sameId(target.id, cluster.id) || [cluster.id, target.id].some((id) => sameId(id, work.subject)),
+    );
+  if (!blocking) return;
+  const message = `Operation is not allowed because there's an in progress operation (operation ID: ${blocking.id}) on ${blocking.work.subject}. Please wait for it to finish before starting a new operation.`;
+  throw aksError(409, "OperationNotAllowed", message);
+}
+
+/** `current` is undefined when the resource does not exist. */
+export function requirePreconditions({ request }: Call, current: { eTag?: string } | undefined): void {
+  const { "if-match": match, "if-none-match": noneMatch } = request.headers;
+  if (match && noneMatch) throw aksError(400, "BadRequest", "If-Match and If-None-Match cannot be used together.");
+  const matches = current && (match === "*" || match?.replaceAll('"', "") === current.eTag);
+  if ((match && !matches) || (noneMatch === "*" && current)) {
+    throw aksError(412, "PreconditionFailed", "The condition in the If-Match or If-None-Match header was not met.");
+  }
+}
+
+/** The URL is under the subscription, yet a role on the resource group is enough. */
+function authorize(call: Call): void {
+  const groupId = call.cloud.operations.polled(call).work.subject.replace(/\/providers\/.*/i, "");
+  requirePermission(call, `${call.target.type}/read`, groupId);
+}
+
+export const operationStatuses: Handler = {
+  authorize,
+  get(call) {
+    const { id, status, startedAt, end } = call.cloud.operations.polled(call);
+    return ok({
+      name: id,
+      status,
+      startTime: new Date(startedAt),
+      endTime: end && new Date(end.at),
+      error: end?.error,
+    });
+  },
+};
+
+export const operationResults: Handler = {
+  authorize,
+  get(call) {
+    const { end } = call.cloud.operations.polled(call);
+    if (end?.error) throw aksError(409, end.error.code, end.error.message);
+    return end ? { status: 204 } : { status: 202, headers: { location: call.request.url.href } };
+  },
+};

@@ -1,0 +1,60 @@
+import { randomUUID } from "node:crypto";
+import { z } from "zod";
+import { bodyOf, type Call, type Handler, ok } from "../arm/call.ts";
+import { requireParent } from "../arm/generic.ts";
+import { page } from "../arm/paging.ts";
+import { delays } from "../delays.ts";
+import { existingCluster } from "./clusters.ts";
+import { notFound } from "./errors.ts";
+import { poolRequest, poolsOf, poolView } from "./model.ts";
+import { accepted, requireIdle, requirePreconditions } from "./operations.ts";
+import { requireSystemPool, settledPool } from "./pool-settings.ts";
+
+function locate(call: Call) {
+  requireParent(call);
+  const cluster = existingCluster(call);
+  const all = poolsOf(call.cloud, cluster);
+  const pool = all.find(({ name }) => name === call.target.name);
+  return { cluster, pool, others: all.filter((other) => other !== pool) };
+}
+
+export const pools: Handler = {
+  list: (call) => page(call, locate(call).others, (pool) => poolView(call, pool)),
+  get(call) {
+    const { cluster, pool } = locate(call);
+    if (pool) return ok(poolView(call, pool));
+    const { name, subscription, group } = call.target;
+    const place = `subscription: ${subscription}, resourceGroup: ${group}, resourceName: ${cluster.name}`;
+    throw notFound("Agent Pool", `Could not find the agentpool: ${name} in ${place}.`);
+  },
+  put(call) {
+    const { cloud, target } = call;
+    const { cluster, pool: before, others } = locate(call);
+    const { properties } = bodyOf(call, z.object({ properties: poolRequest }));
+    requirePreconditions(call, before?.properties);
+    requireIdle(call, cluster);
+    const pool = settledPool(cluster, target.name, properties, before);
+    requireSystemPool([pool, ...others]);
+    pool.properties.eTag = randomUUID();
+    cloud.store.put(pool);
+    const creating = ["CreatingAgentPool", `CreatingAgentPool: 0/${pool.properties.count} nodes completed`];
+    const operation = cloud.operations.start({
+      subject: pool.id,
+      durationMs: before ? delays.updatePool : delays.createPool,
+      stages: before ? [] : creating,
+      finish: () => Object.assign(pool.properties, { provisioningState: "Succeeded", eTag: randomUUID() }),
+    });
+    return accepted(call, cluster, operation, before ? 200 : 201, poolView(call, pool));
+  },
+  delete(call) {
+    const { operations, store } = call.cloud;
+    const { cluster, pool, others } = locate(call);
+    if (!pool) return { status: 204 };
+    requirePreconditions(call, pool.properties);
+    requireIdle(call, cluster);
+    requireSystemPool(others);
+    pool.properties.provisioningState = "Deleting";
+    const finish = () => void store.remove(pool.id);
+    return accepted(call, cluster, operations.start({ subject: pool.id, durationMs: delays.deletePool, finish }), 202);
+  },
+};

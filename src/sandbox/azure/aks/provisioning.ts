@@ -1,0 +1,75 @@
+import { randomUUID } from "node:crypto";
+import { groupResource } from "../arm/groups.ts";
+import type { Operation } from "../arm/operations.ts";
+import type { Cloud } from "../cloud.ts";
+import { delays } from "../delays.ts";
+import { createIdentity } from "../identity/identities.ts";
+import { apiServers, type Cluster, poolsOf } from "./model.ts";
+
+const firstStages = ["InProgress", "ProvisioningNetworkResources", "ProvisioningControlPlane"];
+
+/** Starts the work behind an accepted create or update. */
+export function provision(cloud: Cloud, cluster: Cluster, isNew: boolean): Operation {
+  if (isNew) startApiServer(cloud, cluster);
+  return cloud.operations.start({
+    subject: cluster.id,
+    durationMs: isNew ? delays.createCluster : delays.updateCluster,
+    stages: [...firstStages, isNew ? "CreatingAgentPools" : "ReconcilingDNS"],
+    after: apiServers.get(cluster),
+    finish() {
+      settleNodeGroup(cloud, cluster);
+      conclude(cloud, cluster, "Succeeded");
+    },
+    fail: () => conclude(cloud, cluster, "Failed"),
+  });
+}
+
+function startApiServer(cloud: Cloud, cluster: Cluster): void {
+  const { fqdn: host, currentKubernetesVersion: kubernetesVersion, nodeResourceGroup } = cluster.properties;
+  const apiServer = cloud.clusterHost.start({ host, kubernetesVersion });
+  apiServers.set(cluster, apiServer);
+  cloud.store.put(cluster, async () => {
+    if (cluster.identity) cloud.directory.remove(cluster.identity.principalId);
+    const nodeGroup = cloud.store.get(cloud.groupId(nodeResourceGroup));
+    if (nodeGroup?.managedBy === cluster.id) await cloud.store.remove(nodeGroup.id);
+    await (await apiServer).stop();
+  });
+}
+
+/** AKS copies the cluster's tags to the node resource group and to what it makes there. */
+function settleNodeGroup(cloud: Cloud, cluster: Cluster): void {
+  const { location, properties } = cluster;
+  const tags = {
+    ...cluster.tags,
+    "aks-managed-cluster-name": cluster.name,
+    "aks-managed-cluster-rg": cluster.id.split("/")[4] ?? "",
+  };
+  const fields = { location, tags };
+  const group = cloud.store.put(
+    groupResource(cloud, properties.nodeResourceGroup, { ...fields, managedBy: cluster.id }),
+  );
+  const type = "Microsoft.Network/publicIPAddresses";
+  const name = String(properties.resourceUID);
+  const address = cloud.store.put({
+    id: `${group.id}/providers/${type}/${name}`,
+    name,
+    type,
+    ...fields,
+    properties: {},
+  });
+  properties.networkProfile.loadBalancerProfile.effectiveOutboundIPs = [{ id: address.id }];
+  if (cluster.identity && !properties.identityProfile) {
+    const { id, properties: ids } = createIdentity(cloud, group.id, `${cluster.name}-agentpool`, fields);
+    properties.identityProfile = {
+      kubeletidentity: { resourceId: id, clientId: ids.clientId, objectId: ids.principalId },
+    };
+  }
+  const kubeletIdentity = cloud.store.get(properties.identityProfile?.kubeletidentity.resourceId ?? "");
+  if (kubeletIdentity) kubeletIdentity.tags = tags;
+}
+
+function conclude(cloud: Cloud, cluster: Cluster, provisioningState: string): void {
+  cluster.properties.provisioningState = provisioningState;
+  cluster.eTag = randomUUID();
+  for (const pool of poolsOf(cloud, cluster)) Object.assign(pool.properties, { provisioningState, eTag: randomUUID() });
+}

@@ -1,0 +1,18 @@
+import { Refusal } from "../refusal.ts";
+import type { Target } from "./target.ts";
+
+/** Resource Manager's own, nested shape. */
+export const armError = (status: number, code: string, message: string, headers?: Record<string, string>) =>
+  new Refusal({ status, headers, json: { error: { code, message } } });
+
+export const groupNotFound = (name: string) =>
+  armError(404, "ResourceGroupNotFound", `Resource group '${name}' could not be found.`);
+
+export function resourceNotFound({ id, group }: Pick<Target, "id" | "group">): Refusal {
+  const resource = id.replace(/^.*\/providers\//i, "");
+  return armError(404, "ResourceNotFound", `The Resource '${resource}' under resource group '${group}' was not found.`);
+}
+
+/** Better than an answer that the real service might not give. */
+export const notSimulated = (what: string) =>
+  armError(400, "NotSimulated", `The Garboard sandbox does not simulate ${what}.`);

@@ -1,0 +1,52 @@
+import { clusters } from "../aks/clusters.ts";
+import { adminCredential, userCredential } from "../aks/credentials.ts";
+import { maintenanceConfigurations } from "../aks/maintenance.ts";
+import { clusterType, poolType } from "../aks/model.ts";
+import { operationResults, operationStatuses } from "../aks/operations.ts";
+import { pools } from "../aks/pools.ts";
+import { kubernetesVersions } from "../aks/versions.ts";
+import { assignmentType } from "../authorization/access.ts";
+import { assignments } from "../authorization/assignments.ts";
+import { definitions, permissions } from "../authorization/definitions.ts";
+import { federatedCredentials, federatedCredentialType } from "../identity/federated-credentials.ts";
+import { identities, identityType } from "../identity/identities.ts";
+import type { Handler } from "./call.ts";
+import { generic } from "./generic.ts";
+import { groupDeletions, groups, resources } from "./groups.ts";
+import { providers, registration } from "./providers.ts";
+import { locations, subscriptions } from "./subscriptions.ts";
+import { sameId, type Target } from "./target.ts";
+
+const handlers: Record<string, Handler> = {
+  "Microsoft.Resources/subscriptions": subscriptions,
+  "Microsoft.Resources/subscriptions/locations": locations,
+  "Microsoft.Resources/subscriptions/providers": providers,
+  "Microsoft.Resources/subscriptions/resources": resources,
+  "Microsoft.Resources/subscriptions/operationresults": groupDeletions,
+  "Microsoft.Resources/subscriptions/resourcegroups": groups,
+  "Microsoft.Resources/subscriptions/resourcegroups/resources": resources,
+  [assignmentType]: assignments,
+  "Microsoft.Authorization/roleDefinitions": definitions,
+  "Microsoft.Authorization/permissions": permissions,
+  [identityType]: identities,
+  [federatedCredentialType]: federatedCredentials,
+  [clusterType]: clusters,
+  [poolType]: pools,
+  [`${clusterType}/maintenanceConfigurations`]: maintenanceConfigurations,
+  [`${clusterType}/listClusterAdminCredential`]: adminCredential,
+  [`${clusterType}/listClusterUserCredential`]: userCredential,
+  "Microsoft.ContainerService/locations/kubernetesVersions": kubernetesVersions,
+  "Microsoft.ContainerService/locations/operations": operationStatuses,
+  "Microsoft.ContainerService/locations/operationresults": operationResults,
+};
+
+// A path that no handler above knows is a mistake in these namespaces, and must not pass as a generic resource.
+const modelled = /^Microsoft\.(Resources|ContainerService|ManagedIdentity|Authorization)\//i;
+
+export function routeFor(target: Target): { type: string; handler: Handler } {
+  const { type, namespace, scope } = target;
+  const known = Object.entries(handlers).find(([candidate]) => sameId(candidate, type));
+  if (known) return { type: known[0], handler: known[1] };
+  if (sameId(type, `${namespace}/register`)) return { type, handler: registration };
+  return { type, handler: scope === "" || modelled.test(type) ? {} : generic };
+}

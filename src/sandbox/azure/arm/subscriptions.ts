@@ -1,0 +1,34 @@
+import { anyCaller, type Call, type Handler, ok } from "./call.ts";
+import { armError } from "./errors.ts";
+import { page } from "./paging.ts";
+
+/** A role anywhere in the subscription makes it visible. */
+function visible({ cloud, caller }: Call) {
+  if (!cloud.access.all().some(({ principalId }) => principalId === caller.objectId)) return [];
+  const { subscription: subscriptionId, tenant: tenantId } = cloud.ids;
+  const id = cloud.subscriptionScope;
+  return [{ id, authorizationSource: "RoleBased", subscriptionId, tenantId, displayName: "Sandbox", state: "Enabled" }];
+}
+
+export const subscriptions: Handler = {
+  authorize: anyCaller,
+  list: (call) => page(call, visible(call)),
+  get(call) {
+    const [subscription] = visible(call);
+    if (subscription) return ok(subscription);
+    throw armError(404, "SubscriptionNotFound", `The subscription '${call.target.name}' could not be found.`);
+  },
+};
+
+export const locations: Handler = {
+  list: ({ cloud, target }) =>
+    ok({
+      value: cloud.profile.locations.map((name) => ({
+        id: `${target.id}/${name}`,
+        name,
+        type: "Region",
+        displayName: name,
+        metadata: { regionType: "Physical" },
+      })),
+    }),
+};

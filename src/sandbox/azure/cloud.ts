@@ -1,0 +1,32 @@
+import type { ClusterHost, Surroundings } from "../service.ts";
+import { Operations } from "./arm/operations.ts";
+import { Store } from "./arm/store.ts";
+import { Access } from "./authorization/access.ts";
+import { Directory } from "./entra/directory.ts";
+import { type CloudProfile, wellKnownIds } from "./profiles.ts";
+
+/** All the state of one Azure cloud: one tenant with one subscription. */
+export class Cloud {
+  readonly ids: ReturnType<typeof wellKnownIds>;
+  readonly subscriptionScope: string;
+  readonly directory = new Directory();
+  readonly access: Access;
+  readonly store = new Store((id) => this.access.removeWithin(id));
+  readonly operations = new Operations();
+  /** When each provider that starts unregistered becomes registered. */
+  readonly registeredAt = new Map<string, number>();
+
+  constructor(
+    readonly profile: CloudProfile,
+    readonly surroundings: Surroundings,
+    readonly clusterHost: ClusterHost,
+  ) {
+    this.ids = wellKnownIds(profile);
+    this.subscriptionScope = `/subscriptions/${this.ids.subscription}`;
+    this.access = new Access(surroundings.lagMs);
+  }
+
+  groupId(name: string): string {
+    return `${this.subscriptionScope}/resourceGroups/${name}`;
+  }
+}

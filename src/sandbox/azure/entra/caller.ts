@@ -1,0 +1,32 @@
+import { generateKeyPair, generateKeyPairSync, X509Certificate } from "node:crypto";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import type { Surroundings } from "../../service.ts";
+import { signJwt } from "./jwt.ts";
+
+export type CallerCredentials = Awaited<ReturnType<typeof createCallerCredentials>>;
+
+const audience = "api://AzureADTokenExchange";
+const federation = { issuer: "https://ci.acme.example", subject: "repo:acme/fleet", audiences: [audience] };
+
+/** The three ways in which the caller can prove itself. They hold in every cloud. */
+export async function createCallerCredentials({ authority, directory }: Surroundings) {
+  // Entra takes only RSA certificates.
+  const keys = await promisify(generateKeyPair)("rsa", { modulusLength: 2048 });
+  const { certificate, privateKey } = authority.issueClient("caller", "acme", keys);
+  const issuer = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const token = signJwt({ iss: federation.issuer, sub: federation.subject, aud: audience }, 86_400, issuer.privateKey);
+  const certificateFile = join(directory, "azure-caller.pem");
+  const federatedTokenFile = join(directory, "azure-federated-token");
+  await writeFile(certificateFile, privateKey + certificate, { mode: 0o600 });
+  await writeFile(federatedTokenFile, token, { mode: 0o600 });
+  return {
+    secret: "sandbox",
+    certificate: new X509Certificate(certificate),
+    certificateFile,
+    federation,
+    federatedTokenFile,
+    issuerKey: issuer.publicKey,
+  };
+}

@@ -1,0 +1,28 @@
+import type { ClusterHost, Service, Surroundings } from "../service.ts";
+import { armService } from "./arm/service.ts";
+import { Cloud } from "./cloud.ts";
+import { createCallerCredentials } from "./entra/caller.ts";
+import { entraService } from "./entra/service.ts";
+import { preloadAccount, preloadPlatform } from "./preload.ts";
+import { publicProfile, sovereignProfiles } from "./profiles.ts";
+
+/** Entra and Resource Manager for each of the three clouds. The environment signs in to the public one. */
+export async function azureServices(surroundings: Surroundings, clusterHost: ClusterHost): Promise<Service[]> {
+  const credentials = await createCallerCredentials(surroundings);
+  const home = new Cloud(publicProfile, surroundings, clusterHost);
+  const others = sovereignProfiles.map((profile) => new Cloud(profile, surroundings, clusterHost));
+  for (const cloud of [home, ...others]) preloadAccount(cloud, credentials);
+  preloadPlatform(home);
+  const signIn = Object.entries({
+    SUBSCRIPTION_ID: home.ids.subscription,
+    TENANT_ID: home.ids.tenant,
+    CLIENT_ID: home.ids.callerClient,
+    CLIENT_SECRET: credentials.secret,
+  });
+  const environment = () => ({
+    ...Object.fromEntries(["AZURE", "ARM"].flatMap((tool) => signIn.map(([key, value]) => [`${tool}_${key}`, value]))),
+    GARBOARD_SANDBOX_AZURE_CERTIFICATE: credentials.certificateFile,
+    GARBOARD_SANDBOX_AZURE_FEDERATED_TOKEN_FILE: credentials.federatedTokenFile,
+  });
+  return [{ ...entraService(home), environment }, ...others.map(entraService), ...[home, ...others].map(armService)];
+}
