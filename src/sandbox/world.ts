@@ -1,8 +1,9 @@
 import { azureServices } from "./azure/index.ts";
-import type { ClusterHost, Service, Surroundings } from "./service.ts";
+import { gitOpsServices } from "./flux/index.ts";
+import type { Service, Surroundings } from "./service.ts";
 
 /** The simulated systems. The first one that answers for a host gets its requests. */
 export async function buildWorld(surroundings: Surroundings): Promise<Service[]> {
-  const clusters: ClusterHost = { start: () => Promise.reject(new Error("The sandbox has no Kubernetes API.")) };
-  return [...(await azureServices(surroundings, clusters))];
+  const gitOps = await gitOpsServices(surroundings);
+  return [...gitOps.services, ...(await azureServices(surroundings, gitOps.clusterHost))];
 }

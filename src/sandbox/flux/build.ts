@@ -1,0 +1,110 @@
+import { posix } from "node:path";
+import { parseAllDocuments } from "yaml";
+import { type Fields, groupOf, isFields, type KubeObject } from "../kube/api.ts";
+import { overlay } from "../kube/leaves.ts";
+import { jsonPatch } from "../kube/patches.ts";
+import { selection } from "../kube/selectors.ts";
+
+type Files = ReadonlyMap<string, string>;
+
+export interface Patch {
+  readonly patch?: string;
+  readonly path?: string;
+  readonly target?: { kind?: string; name?: string; namespace?: string; labelSelector?: string };
+}
+
+const buildFileNames = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/** Paths have no leading `./` and no trailing slash; the root is empty. */
+export const pathIn = (folder: string, path: string) => posix.join("/", folder, path).replace(/^\/|\/$/g, "");
+
+export const filesUnder = (files: Files, folder: string) =>
+  [...files.keys()].filter((path) => !folder || path.startsWith(`${folder}/`));
+
+export const objectId = (object: KubeObject) =>
+  [object.metadata.namespace ?? "", object.metadata.name.replaceAll(":", "__"), groupOf(object), object.kind].join("_");
+
+function documents(text: string | undefined, source: string): unknown[] {
+  if (text === undefined) throw new Error(`open ${source}: no such file or directory`);
+  return parseAllDocuments(text).flatMap((document) => {
+    const [error] = document.errors;
+    if (error) throw new Error(`MalformedYAMLError: yaml: ${error.message.split(":\n")[0]} in File: ${source}`);
+    return [document.toJS() ?? []].flatMap((value) => (Array.isArray(value) && value.length === 0 ? [] : [value]));
+  });
+}
+
+function asObjects(value: unknown, source: string): KubeObject[] {
+  const { apiVersion, kind, metadata, items } = isFields(value) ? value : ({} as Fields);
+  if (kind === "List" && Array.isArray(items)) return items.flatMap((item) => asObjects(item, source));
+  if (apiVersion && kind && isFields(metadata) && typeof metadata.name === "string") return [value as KubeObject];
+  throw new Error(`failed to decode Kubernetes YAML from ${source}: missing apiVersion, kind or metadata.name`);
+}
+
+function selects({ kind, name, namespace, labelSelector = "" }: NonNullable<Patch["target"]>, object: KubeObject) {
+  const fits = (pattern = ".*", value = "") => new RegExp(`^(?:${pattern})$`).test(value);
+  const named =
+    fits(kind, object.kind) && fits(name, object.metadata.name) && fits(namespace, object.metadata.namespace);
+  return named && selection(object.kind, new URLSearchParams({ labelSelector }))(object);
+}
+
+export function applyPatch(objects: KubeObject[], { patch, target }: Patch): KubeObject[] {
+  return documents(patch ?? "", "patch").reduce<KubeObject[]>((current, change) => {
+    const own = Array.isArray(change) ? undefined : asObjects(change, "patch")[0];
+    const chosen = current.filter((one) => selects(target ?? { kind: own?.kind, name: own?.metadata.name }, one));
+    if (!target && (!own || chosen.length === 0)) throw new Error("failed to find unique target for patch");
+    const edit = (object: KubeObject) => {
+      if (!own) return jsonPatch(object, change);
+      const { name, namespace } = object.metadata;
+      return overlay(object, {
+        ...own,
+        apiVersion: undefined,
+        kind: undefined,
+        metadata: { ...own.metadata, name, namespace },
+      });
+    };
+    return current.map((object) => (chosen.includes(object) ? (edit(object) as KubeObject) : object));
+  }, objects);
+}
+
+export const inNamespace = (objects: KubeObject[], namespace?: string) =>
+  namespace ? objects.map((object) => ({ ...object, metadata: { ...object.metadata, namespace } })) : objects;
+
+const buildFileIn = (files: Files, folder: string) =>
+  buildFileNames.map((name) => pathIn(folder, name)).find((path) => files.has(path));
+
+function load(files: Files, path: string, parents: string[]): KubeObject[] {
+  if (files.has(path)) return documents(files.get(path), path).flatMap((value) => asObjects(value, path));
+  if (parents.includes(path)) throw new Error(`cycle detected: '${path}' includes itself`);
+  const file = buildFileIn(files, path);
+  if (!file)
+    throw new Error(`accumulating resources from '${path}': no such file, and no folder with a kustomization.yaml`);
+
+  const [settings] = documents(files.get(file), file);
+  if (!isFields(settings)) throw new Error(`${file} is empty`);
+  const { apiVersion: _version, kind: _kind, metadata: _metadata, resources, patches, namespace, ...rest } = settings;
+  const [unsupported] = Object.keys(rest);
+  if (unsupported) throw new Error(`the sandbox does not build the field '${unsupported}' of ${file}`);
+  const objects = ((resources ?? []) as string[]).flatMap((one) => load(files, pathIn(path, one), [...parents, path]));
+  const inline = (one: Patch) => ({ ...one, patch: one.patch ?? files.get(pathIn(path, `${one.path}`)) });
+  return inNamespace(((patches ?? []) as Patch[]).map(inline).reduce(applyPatch, objects), namespace as string);
+}
+
+/** What Flux lists for a folder without a kustomization.yaml: its manifests, and the subfolders that have one. */
+function discover(files: Files, folder: string): string[] {
+  if (buildFileIn(files, folder)) return [folder];
+  const names = new Set(
+    filesUnder(files, folder).map((path) => path.slice(folder.length).replace(/^\/?([^/]+).*/s, "$1")),
+  );
+  return [...names]
+    .map((name) => pathIn(folder, name))
+    .filter((path) => !/(^|\/)\.(github|circleci|gitlab-ci\.yml|sops\.yaml)$/.test(path))
+    .flatMap((path) => (files.has(path) ? [path].filter((file) => /\.ya?ml$/.test(file)) : discover(files, path)));
+}
+
+/** The part of `kustomize build` that a bootstrap needs: resources, patches and namespace. */
+export function build(files: Files, folder: string): KubeObject[] {
+  const objects = discover(files, folder).flatMap((path) => load(files, path, []));
+  const repeated = objects.map(objectId).find((id, at, ids) => ids.indexOf(id) !== at);
+  if (repeated) throw new Error(`may not add resource with an already registered id: ${repeated}`);
+  return objects;
+}

@@ -1,0 +1,45 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { flush, packet } from "../git/packets.ts";
+import { Repository } from "../git/repository.ts";
+import { Failure, Missing, type Remote } from "./remote.ts";
+
+export interface GitReference {
+  readonly branch?: string;
+  readonly tag?: string;
+  readonly name?: string;
+  readonly semver?: string;
+  readonly commit?: string;
+}
+
+export interface Artifact {
+  /** `BRANCH@sha1:SHA`. */
+  readonly revision: string;
+  readonly files: ReadonlyMap<string, string>;
+}
+
+function resolve(remote: Remote, { branch = "master", tag, name, semver, commit }: GitReference) {
+  if (semver || commit) throw new Error("the sandbox resolves only ref.branch, ref.tag and ref.name");
+  const pairs = remote.references.map((line) => line.split(/[ \0\n]/, 2).reverse() as [string, string]);
+  const shas = new Map(pairs.filter(([reference]) => reference.startsWith("refs/")));
+  if (shas.size === 0) throw new Failure("EmptyGitRepository", "git repository is empty");
+  const full = name ?? (tag ? `refs/tags/${tag}` : `refs/heads/${branch}`);
+  const sha = shas.get(`${full}^{}`) ?? shas.get(full);
+  if (!sha) throw new Missing(`couldn't find remote ref "${full}"`);
+  return { sha, revision: `${name ?? tag ?? branch}@sha1:${sha}` };
+}
+
+/** Fetches the commit that a reference names, unless the `previous` artifact has it. */
+export async function checkOut(remote: Remote, reference: GitReference, scratch: string, previous?: Artifact) {
+  const { sha, revision } = resolve(remote, reference);
+  if (previous?.revision === revision) return previous;
+  const answer = await remote.upload(`${packet(`want ${sha}\n`)}${flush}${packet("done\n")}`);
+  const directory = await mkdtemp(join(scratch, "checkout-"));
+  try {
+    const repository = await Repository.create(directory);
+    await repository.git(["index-pack", "--stdin"], answer.subarray(packet("NAK\n").length));
+    return { revision, files: await repository.files(sha, /(\.ya?ml|\.json|Kustomization)$/) } satisfies Artifact;
+  } finally {
+    await rm(directory, { recursive: true, force: true });
+  }
+}

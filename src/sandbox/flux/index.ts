@@ -1,0 +1,19 @@
+import { join } from "node:path";
+import { githubServices } from "../github/index.ts";
+import { embeddedClusters } from "../kube/clusters.ts";
+import type { ClusterHost, Service, Surroundings } from "../service.ts";
+import { fluxControllers } from "./controllers.ts";
+import { podNetwork } from "./network.ts";
+import { openCatalog } from "./release/catalog.ts";
+import { fluxProject, releaseAssets } from "./release/downloads.ts";
+
+/** The Git hosts, Flux's releases, and the clusters in which Flux can run. */
+export async function gitOpsServices(surroundings: Surroundings) {
+  const { directory, authority } = surroundings;
+  const catalog = await openCatalog(join(directory, "flux-releases"), process.env.GARBOARD_SANDBOX_FLUX_RELEASES);
+  const gitHosts = await githubServices(surroundings, fluxProject(catalog));
+  const network = podNetwork(surroundings, gitHosts);
+  const clusters = embeddedClusters(authority, (api) => fluxControllers(api, network, directory));
+  const services: Service[] = [...gitHosts, releaseAssets(catalog), clusters];
+  return { services, clusterHost: clusters as ClusterHost };
+}

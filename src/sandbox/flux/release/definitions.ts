@@ -1,0 +1,69 @@
+import type { Schema } from "../../kube/schema.ts";
+import type { CustomKind } from "./components.ts";
+
+const text = { type: "string" };
+const flag = { type: "boolean" };
+const anyObject = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
+const listOf = (items: Schema) => ({ type: "array", items });
+const duration = { type: "string", pattern: "^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$" };
+const all = (schema: Schema, names: string) => Object.fromEntries(names.split(" ").map((name) => [name, schema]));
+const object = (properties: Record<string, Schema>, required?: string[]) => ({ type: "object", properties, required });
+
+/** The two kinds that a bootstrap writes know their fields. The others take any spec. */
+const specs: Record<string, Schema> = {
+  GitRepository: object(
+    {
+      url: { type: "string", pattern: "^(http|https|ssh)://.*$" },
+      interval: duration,
+      timeout: { ...duration, default: "60s" },
+      provider: { type: "string", enum: ["generic", "aws", "azure", "github"] },
+      ref: object(all(text, "branch tag semver name commit")),
+      ...all(object({ name: text }, ["name"]), "secretRef proxySecretRef"),
+      ...all(text, "ignore serviceAccountName"),
+      ...all(flag, "recurseSubmodules suspend"),
+      sparseCheckout: listOf(text),
+      include: listOf(anyObject),
+      verify: anyObject,
+    },
+    ["interval", "url"],
+  ),
+  Kustomization: object(
+    {
+      sourceRef: object(all(text, "apiVersion kind name namespace"), ["kind", "name"]),
+      deletionPolicy: { type: "string", enum: ["MirrorPrune", "Delete", "WaitForTermination", "Orphan"] },
+      force: { ...flag, default: false },
+      ...all(duration, "interval retryInterval timeout"),
+      ...all(text, "path targetNamespace serviceAccountName namePrefix nameSuffix"),
+      ...all(flag, "prune suspend wait ignoreMissingComponents"),
+      ...all(anyObject, "commonMetadata decryption kubeConfig postBuild"),
+      ...all(listOf(anyObject), "dependsOn healthChecks healthCheckExprs images patches"),
+      components: listOf(text),
+    },
+    ["interval", "prune", "sourceRef"],
+  ),
+};
+
+export function definition({ kind, group, version, hadBeta }: CustomKind, release: string, labels: object) {
+  const plural = `${kind.toLowerCase().replace(/y$/, "ie")}s`;
+  const status = { ...anyObject, properties: { observedGeneration: { type: "integer" } } };
+  const openAPIV3Schema = object({
+    ...all(text, "apiVersion kind"),
+    metadata: { type: "object" },
+    spec: specs[kind] ?? anyObject,
+    status: { ...status, default: { observedGeneration: -1 } },
+  });
+  const versions = [version, ...(hadBeta && release.startsWith("v2.8.") ? ["v1beta2"] : [])].map((name) => ({
+    name,
+    served: true,
+    storage: name === version,
+    subresources: { status: {} },
+    schema: { openAPIV3Schema },
+  }));
+  const names = { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase() };
+  return {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: `${plural}.${group}`, labels },
+    spec: { group, names, scope: "Namespaced", versions },
+  };
+}
