@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
+import { PassThrough } from "node:stream";
 import sshpk from "sshpk";
 import { fetch, ProxyAgent, request } from "undici";
 import { CertificateAuthority } from "../../src/sandbox/core/authority.ts";
@@ -119,7 +120,7 @@ export function kubeClient(url, token, dispatcher) {
     async *lines(path) {
       const { body } = await request(url + path, { dispatcher, headers: { authorization } });
       try {
-        yield* createInterface(body.on("error", () => {}));
+        yield* createInterface(body.on("error", () => {}).pipe(new PassThrough()));
       } finally {
         body.destroy();
       }
