@@ -1,0 +1,83 @@
+import type { Context } from "../engine/session.ts";
+import { type Clone, withClone } from "../git/clone.ts";
+import { UnknownCommitError } from "../git/faults.ts";
+import { hostOf } from "../git/host.ts";
+import { repositoryId } from "../git/url.ts";
+import {
+  componentsFile,
+  contentDigest,
+  emptyFolder,
+  type Folder,
+  type FolderAddress,
+  folderPath,
+  readFolder,
+  syncFile,
+} from "./folder.ts";
+
+const commitsRemembered = 4;
+
+export function folderId(address: FolderAddress): string {
+  return `git ${repositoryId(address.repository)} ${address.branch} ${folderPath(address)}`;
+}
+
+export function withBranch<Result>(address: FolderAddress, context: Context, work: (clone: Clone) => Promise<Result>) {
+  return withClone(hostOf(address.repository, context).remote(), context, work);
+}
+
+/** The folder as it is now. Only a commit that is new to this process is fetched. */
+export function folderAtHead(address: FolderAddress, context: Context): Promise<Folder> {
+  return context.cached(folderId(address), () =>
+    withBranch(address, context, async (clone) => {
+      const head = await clone.head(address.branch);
+      if (!head) return emptyFolder;
+      return remembered(address, head, context, () => fetchForWriting(clone, head, address));
+    }),
+  );
+}
+
+export async function fetchForWriting(clone: Clone, commit: string, address: FolderAddress): Promise<Folder> {
+  await clone.fetch(commit);
+  const folder = await readFolder(clone, commit, address);
+  const names = [componentsFile, syncFile, ...(folder.listed ? [] : ["kustomization.yaml"])];
+  await clone.assertRoomFor(
+    commit,
+    names.map((name) => `${folderPath(address)}/${name}`),
+  );
+  return folder;
+}
+
+/**
+ * Whether a revision that Flux reports, `main@sha1:...`, holds the generated files with this digest.
+ * Judging by content accepts any later commit that left them alone, and needs no history.
+ */
+export async function revisionHolds(
+  revision: string | undefined,
+  digest: string,
+  address: FolderAddress,
+  context: Context,
+) {
+  const [, branch, commit] = /^(.+)@sha1:([0-9a-f]{40})$/.exec(revision ?? "") ?? [];
+  if (!commit || branch?.replace(/^refs\/heads\//, "") !== address.branch) return false;
+  const fetchAndRead = async (clone: Clone) => {
+    await clone.fetch(commit);
+    return readFolder(clone, commit, address);
+  };
+  try {
+    return (
+      contentDigest(await remembered(address, commit, context, () => withBranch(address, context, fetchAndRead))) ===
+      digest
+    );
+  } catch (error) {
+    if (error instanceof UnknownCommitError) return false;
+    throw error;
+  }
+}
+
+async function remembered(address: FolderAddress, commit: string, { session }: Context, read: () => Promise<Folder>) {
+  const folders = session.shared(`commits of ${folderId(address)}`, () => new Map<string, Folder>());
+  const folder = folders.get(commit) ?? (await read());
+  folders.set(commit, folder);
+  const [oldest] = folders.keys();
+  if (oldest && folders.size > commitsRemembered) folders.delete(oldest);
+  return folder;
+}

@@ -1,0 +1,92 @@
+import { posix } from "node:path";
+import { suggest } from "../common/nearest.ts";
+import { ProblemError } from "../common/problem.ts";
+import type { Context } from "../engine/session.ts";
+import { type Git, type Remote, withScratchRepository } from "./process.ts";
+
+interface Entry {
+  readonly mode: string;
+  readonly id: string;
+  readonly path: string;
+}
+
+const folderMode = "040000";
+const isFile = (entry: Entry) => entry.mode.startsWith("100");
+
+export function withClone<Result>(remote: Remote, context: Context, work: (clone: Clone) => Promise<Result>) {
+  return withScratchRepository(remote, context, (git) => work(new Clone(git, remote, context)));
+}
+
+/** Reads and writes single commits of a remote repository. No history is fetched. */
+export class Clone {
+  readonly #git: Git;
+  readonly #url: string;
+  readonly #context: Context;
+
+  constructor(git: Git, { url }: Remote, context: Context) {
+    this.#git = git;
+    this.#url = url;
+    this.#context = context;
+  }
+
+  /** The branch's commit, or undefined in an empty repository. A missing branch in any other is a problem. */
+  async head(branch: string): Promise<string | undefined> {
+    const listing = await this.#git(["ls-remote", "--heads", this.#url]);
+    const heads = new Map([...listing.matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)].map(([, id, name = ""]) => [name, id]));
+    if (heads.size === 0 || heads.has(branch)) return heads.get(branch);
+    throw new ProblemError({
+      code: "git-branch-missing",
+      message: `${this.#url} has no branch "${branch}".`,
+      fix: `Create it, or change git.branch. ${suggest(branch, [...heads.keys()])}`,
+      field: "spec.git.branch",
+    });
+  }
+
+  async fetch(commit: string): Promise<void> {
+    await this.#git(["fetch", "--quiet", "--depth=1", "--no-tags", this.#url, commit]);
+  }
+
+  /** The regular files directly in a folder of a fetched commit, by name. */
+  async readFolder(commit: string, folder: string, wanted: (name: string) => boolean): Promise<Map<string, string>> {
+    const files = new Map<string, string>();
+    for (const entry of await this.#entries(commit, folder ? [`${folder}/`] : [])) {
+      const name = posix.basename(entry.path);
+      if (isFile(entry) && wanted(name)) files.set(name, await this.#git(["cat-file", "blob", entry.id]));
+    }
+    return files;
+  }
+
+  /** Throws if writing these files would replace a link, a submodule, a folder, or a file on the way to them. */
+  async assertRoomFor(commit: string, paths: readonly string[]): Promise<void> {
+    const ways = paths.flatMap((path) => path.split("/").map((_, at, parts) => parts.slice(0, at + 1).join("/")));
+    const entries = await this.#entries(commit, [...new Set(ways)], ["-t"]);
+    const fits = (entry: Entry) => (paths.includes(entry.path) ? isFile(entry) : entry.mode === folderMode);
+    const obstacle = entries.find((entry) => ways.includes(entry.path) && !fits(entry));
+    if (!obstacle) return;
+    throw new ProblemError({
+      code: "git-path-blocked",
+      message: `${obstacle.path} in ${this.#url} is not a plain ${paths.includes(obstacle.path) ? "file" : "folder"}.`,
+      fix: "Links and submodules are neither followed nor replaced. Move it away, or choose another git.path.",
+      field: "spec.git.path",
+    });
+  }
+
+  /** Pushes one commit on top of `parent`, never with force. */
+  async push(branch: string, parent: string | undefined, files: ReadonlyMap<string, string>, message: string) {
+    this.#context.http.assertMayWrite(`git push to ${this.#url}`);
+    const git = async (args: string[], input?: string) => (await this.#git(args, input)).trim();
+    await git(["read-tree", parent ?? "--empty"]);
+    for (const [path, text] of files) {
+      const blob = await git(["hash-object", "-w", "--stdin"], text);
+      await git(["update-index", "--add", "--cacheinfo", "100644", blob, path]);
+    }
+    const commit = await git(["commit-tree", ...(parent ? ["-p", parent] : []), await git(["write-tree"])], message);
+    await git(["push", "--quiet", this.#url, `${commit}:refs/heads/${branch}`]);
+  }
+
+  async #entries(commit: string, paths: readonly string[], options: readonly string[] = []): Promise<Entry[]> {
+    const listing = await this.#git(["ls-tree", "-z", ...options, commit, "--", ...paths]);
+    const lines = listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g);
+    return [...lines].map(([, mode = "", id = "", path = ""]) => ({ mode, id, path }));
+  }
+}

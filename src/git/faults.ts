@@ -1,0 +1,80 @@
+import type { ExecFileException } from "node:child_process";
+import { type Problem, ProblemError, TransientError } from "../common/problem.ts";
+
+/** Somebody else pushed first. */
+export class LostRaceError extends ProblemError {}
+/** The host has no such commit, as after a force push. */
+export class UnknownCommitError extends ProblemError {}
+
+interface Diagnosis {
+  readonly when: RegExp;
+  readonly code: string;
+  /** Follows the repository's URL. */
+  readonly says: string;
+  readonly fix: string;
+  readonly as?: new (problem: Problem) => ProblemError;
+}
+
+const again = "Run the command again; it resumes where it stopped.";
+
+const diagnoses: readonly Diagnosis[] = [
+  {
+    when: /GH006|GH013|protected branch|hook declined|rule violations/i,
+    code: "git-push-rejected",
+    says: "has a rule that rejects the push, such as a protected branch.",
+    fix: "Let the token's owner bypass the rule, or set git.branch to a branch that takes direct pushes.",
+  },
+  {
+    when: /fetch first|non-fast-forward|cannot lock ref|failed to update ref|incorrect old value|reference already exists/,
+    code: "git-failed",
+    says: "took another push first.",
+    fix: again,
+    as: LostRaceError,
+  },
+  {
+    when: /not our ref|unadvertised object/,
+    code: "git-failed",
+    says: "no longer has the commit.",
+    fix: again,
+    as: UnknownCommitError,
+  },
+  {
+    when: /Authentication failed|could not read Username|error: 40[13]|Permission to .* denied|repository .*not found/i,
+    code: "git-denied",
+    says: "does not let the token in over Git.",
+    fix: "Give the token write access to the repository's contents, and use git 2.31 or later.",
+  },
+  {
+    when: /certificate/i,
+    code: "certificate-untrusted",
+    says: "has a certificate that git does not trust.",
+    fix: "Name the authority's PEM file in GIT_SSL_CAINFO. Git's configuration files are not read.",
+  },
+  {
+    when: /(error:|HTTP) (408|429|5\d\d)|Could not resolve|connect|timed out|too slow|Empty reply|early EOF|hung up|RPC failed|recv|TLS|SSL/i,
+    code: "unreachable",
+    says: "did not answer git.",
+    fix: "Check the network and HTTPS_PROXY, then run the command again.",
+    as: TransientError,
+  },
+];
+
+const otherwise: Omit<Diagnosis, "when"> = {
+  code: "git-failed",
+  says: "could not be read or written with git.",
+  fix: "Mend what the cause names, then run the command again.",
+};
+
+export function gitFault(url: string, error: ExecFileException, stderr: string): ProblemError {
+  if (error.code === "ENOENT") {
+    const fix = "Install git 2.31 or later.";
+    return new ProblemError({ code: "git-missing", message: "The git program is not on PATH.", fix });
+  }
+  const lines = stderr.split(/[\r\n]+/).map((line) => line.trim());
+  const said = lines.filter((line) => line && !/^(hint:|To |remote:$)/.test(line)).join(" ");
+  const cause = (said || (error.killed ? "git timed out" : error.message)).slice(0, 1000);
+  // The URL's own words must not decide what the fault is.
+  const words = cause.replaceAll(url, "");
+  const { code, says, fix, as: Fault = ProblemError } = diagnoses.find(({ when }) => when.test(words)) ?? otherwise;
+  return new Fault({ code, message: `${url} ${says}`, cause, fix });
+}

@@ -1,0 +1,23 @@
+const control = /\p{Cc}/u;
+
+/** The rules of `git check-ref-format --branch`. */
+export function isBranchName(name: string): boolean {
+  if (name === "HEAD" || name === "@" || control.test(name) || /^-|[ ~^:?*[\\]|\.\.|@\{|\.$/.test(name)) return false;
+  return name.split("/").every((part) => part !== "" && !part.startsWith(".") && !part.endsWith(".lock"));
+}
+
+/** Without `.` and empty parts. The repository's root is the empty text. */
+export function cleanPath(path: string): string {
+  return path
+    .split("/")
+    .filter((part) => part !== "" && part !== ".")
+    .join("/");
+}
+
+/** Whether the path stays inside a checkout, outside `.git`, and cannot be taken for an option or a pathspec. */
+export function isFolderPath(path: string): boolean {
+  if (control.test(path) || /^\/|[\\:]/.test(path)) return false;
+  return cleanPath(path)
+    .split("/")
+    .every((part) => part === part.trim() && !/^(-|\.\.$|\.git\.*$|git~1$)/i.test(part));
+}

@@ -1,0 +1,130 @@
+import { ProblemError, TransientError } from "../common/problem.ts";
+import { isRecord } from "../common/records.ts";
+import type { Context } from "../engine/session.ts";
+import { type HttpRequest, type HttpResponse, isSuccess, jsonOf } from "../net/http.ts";
+import type { Transport } from "../net/transport.ts";
+import type { Cluster, ClusterConnection } from "./cluster.ts";
+import { type KubeObject, type KubeType, titleOfObject } from "./object.ts";
+
+const fieldManager = "garboard";
+
+export interface Selection {
+  /** Without it, all namespaces. */
+  readonly namespace?: string;
+  readonly labels?: Readonly<Record<string, string>>;
+}
+
+export async function openKube(cluster: Cluster, context: Context): Promise<KubeClient> {
+  return new KubeClient(await cluster.connect(context), context.http);
+}
+
+/** The few verbs that Garboard needs, over the transport, so a plan cannot write to a cluster either. */
+export class KubeClient {
+  readonly #connection: ClusterConnection;
+  readonly #http: Transport;
+
+  constructor(connection: ClusterConnection, http: Transport) {
+    this.#connection = connection;
+    this.#http = http;
+  }
+
+  /** Unique across clusters. */
+  idOf(object: KubeObject): string {
+    return this.#url(pathOf(object));
+  }
+
+  /** Undefined when the object, or its whole type, does not exist. */
+  get<Item extends KubeObject>(object: KubeObject): Promise<Item | undefined> {
+    return this.#sendIfThere(`read ${titleOfObject(object)}`, { method: "GET", url: this.idOf(object) });
+  }
+
+  async list<Item extends KubeObject>(type: KubeType, { namespace, labels = {} }: Selection = {}): Promise<Item[]> {
+    const selector = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+    const query = new URLSearchParams({ limit: "500", ...(selector.length > 0 && { labelSelector: selector.join() }) });
+    const items: Item[] = [];
+    for (;;) {
+      const url = this.#url(`${collectionOf(type, namespace)}?${query}`);
+      type Page = { items?: Item[] | null; metadata?: { continue?: string } };
+      const page = await this.#sendIfThere<Page>(`list ${pluralOf(type)}`, { method: "GET", url });
+      // Items of built-in types come without their apiVersion and kind.
+      for (const item of page?.items ?? []) items.push({ ...item, ...type });
+      if (!page?.metadata?.continue) return items;
+      query.set("continue", page.metadata.continue);
+    }
+  }
+
+  /** Server-side apply. It takes over the fields that the object sets, and leaves all others. */
+  async apply(object: KubeObject): Promise<void> {
+    const response = await this.#send(this.#patchRequest(object, "apply-patch+yaml", object, "&force=true"));
+    if (!isSuccess(response)) throw refusal(`apply ${titleOfObject(object)}`, response);
+  }
+
+  /** A JSON merge patch. An object that is gone needs none. */
+  async patch(object: KubeObject, patch: object): Promise<void> {
+    await this.#sendIfThere(`change ${titleOfObject(object)}`, this.#patchRequest(object, "merge-patch+json", patch));
+  }
+
+  async delete(object: KubeObject): Promise<void> {
+    await this.#sendIfThere(`delete ${titleOfObject(object)}`, { method: "DELETE", url: this.idOf(object) });
+  }
+
+  #patchRequest(object: KubeObject, format: string, body: object, query = ""): HttpRequest {
+    return {
+      method: "PATCH",
+      url: `${this.idOf(object)}?fieldManager=${fieldManager}${query}`,
+      headers: { "content-type": `application/${format}` },
+      body: JSON.stringify(body),
+      repeatable: true,
+    };
+  }
+
+  async #sendIfThere<Body>(action: string, request: HttpRequest): Promise<Body | undefined> {
+    const response = await this.#send(request);
+    if (response.status === 404) return undefined;
+    const body = jsonOf(response);
+    if (!isSuccess(response) || !isRecord(body)) throw refusal(action, response);
+    return body as Body;
+  }
+
+  #send(request: HttpRequest): Promise<HttpResponse> {
+    const { tls, credential } = this.#connection;
+    return this.#http.send({
+      ...request,
+      headers: { accept: "application/json", ...request.headers },
+      tls,
+      credential,
+    });
+  }
+
+  #url(path: string): string {
+    return this.#connection.server.replace(/\/$/, "") + path;
+  }
+}
+
+function pluralOf({ kind, plural }: KubeType): string {
+  return plural ?? `${kind.toLowerCase().replace(/y$/, "ie")}s`;
+}
+
+function collectionOf(type: KubeType, namespace: string | undefined): string {
+  const group = `/${type.apiVersion.includes("/") ? "apis" : "api"}/${type.apiVersion}`;
+  return `${group}${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ""}/${pluralOf(type)}`;
+}
+
+function pathOf(object: KubeObject): string {
+  return `${collectionOf(object, object.metadata.namespace)}/${encodeURIComponent(object.metadata.name)}`;
+}
+
+function refusal(action: string, response: HttpResponse): ProblemError {
+  const { status } = response;
+  const body = jsonOf(response);
+  const message = `The cluster refused to ${action}.`;
+  const cause = `HTTP ${status} ${isRecord(body) ? (body.message ?? "") : "without a Kubernetes status"}`.trim();
+  if (status === 401 || status === 403) {
+    const fix = "Use a credential that administers the cluster. If the cause names a policy or quota, make room in it.";
+    return new ProblemError({ code: "cluster-denied", message, cause, fix });
+  }
+  const fix = "Mend what the cause names, then run the command again.";
+  const problem = { code: "cluster-rejected", message, cause, fix };
+  // A conflict or an expired page passes with a fresh read, and a new type is served a moment after its CRD.
+  return [404, 409, 410].includes(status) ? new TransientError(problem) : new ProblemError(problem);
+}
