@@ -8,5 +8,5 @@ export const delays = {
   createPool: 500,
   updatePool: 300,
   deletePool: 200,
-  writeFederatedCredential: 50,
+  writeFederatedCredential: 100,
 } as const;

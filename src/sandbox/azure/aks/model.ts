@@ -80,6 +80,10 @@ export const apiServers = new WeakMap<Cluster, Promise<HostedCluster>>();
 export const clustersWithin = (cloud: Cloud, scope: string) => cloud.store.within(scope, clusterType) as Cluster[];
 export const poolsOf = (cloud: Cloud, cluster: Cluster) => cloud.store.within(cluster.id, poolType) as Pool[];
 
+/** AKS leaves an empty map or list out of its answers. */
+export const unlessEmpty = <Value extends object>(value?: Value) =>
+  Object.keys(value ?? {}).length > 0 ? value : undefined;
+
 const shownETag = ({ apiVersion }: Call, eTag?: string) => (apiVersion >= "2025-10-02" ? eTag : undefined);
 
 export function poolView(call: Call, pool: Pool) {
@@ -93,6 +97,7 @@ export function clusterView(call: Call, cluster: Cluster) {
   }));
   return {
     ...cluster,
+    tags: unlessEmpty(cluster.tags),
     type: "Microsoft.ContainerService/ManagedClusters",
     properties: { ...cluster.properties, agentPoolProfiles },
     eTag: shownETag(call, cluster.eTag),

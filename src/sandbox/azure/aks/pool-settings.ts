@@ -1,6 +1,6 @@
 import { checkedTags } from "../arm/envelope.ts";
 import { aksError, invalidParameter, keptFields } from "./errors.ts";
-import { type Cluster, type Pool, type PoolRequest, poolType } from "./model.ts";
+import { type Cluster, type Pool, type PoolRequest, poolType, unlessEmpty } from "./model.ts";
 import { isNewer, minorOf, resolveVersion } from "./versions.ts";
 
 const fixed = [
@@ -54,8 +54,6 @@ export function requireSystemPool(pools: readonly Pool[]): void {
   if (pools.some(({ properties: p }) => p.mode === "System" && p.provisioningState !== "Deleting")) return;
   throw aksError(400, "MustDefineAtLeastOneSystemPool", "There has to be at least one system agent pool.");
 }
-
-const unlessEmpty = <Value extends object>(value?: Value) => (Object.keys(value ?? {}).length > 0 ? value : undefined);
 
 function versions({ properties: cluster }: Parent, requested: PoolRequest, old?: Pool["properties"]) {
   const controlPlane = cluster.currentKubernetesVersion;

@@ -1,0 +1,75 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect } from "vitest";
+
+// For tests that arrange or inspect the sandbox's Azure directly, without the product.
+
+export const subscription = "/subscriptions/11111111-1111-4111-8111-111111111111";
+export const groupId = (name) => `${subscription}/resourceGroups/${name}`;
+export const clusterId = (group, name) =>
+  `${groupId(group)}/providers/Microsoft.ContainerService/managedClusters/${name}`;
+
+/** Reads until `done` accepts the value. The test's own timeout bounds it. */
+export async function until(read, done) {
+  for (;;) {
+    const value = await read();
+    if (done(value)) return value;
+    await sleep(40);
+  }
+}
+
+export const isFinal = (status) => ["Succeeded", "Failed", "Canceled"].includes(status);
+
+/** Follows the operation that an answer started, and expects it to succeed. */
+export async function finished(box, answer) {
+  expect(answer.status, JSON.stringify(answer.body)).toBeLessThan(300);
+  const operation = answer.headers["azure-asyncoperation"];
+  const last = await until(
+    () => box.arm("GET", operation ?? answer.headers.location),
+    ({ status, body }) => (operation && status === 200 ? isFinal(body.status) : status !== 202),
+  );
+  expect(last).toMatchObject(operation ? { body: { status: "Succeeded" } } : { status: 200 });
+}
+
+export async function registerProviders(box) {
+  for (const namespace of ["Microsoft.ContainerService", "Microsoft.ManagedIdentity"]) {
+    await until(
+      () => box.arm("POST", `${subscription}/providers/${namespace}/register?api-version=2021-04-01`),
+      ({ body }) => body.registrationState === "Registered",
+    );
+  }
+}
+
+export async function createGroup(box, name, fields = {}) {
+  const answer = await box.arm("PUT", `${groupId(name)}?api-version=2021-04-01`, { location: "westeurope", ...fields });
+  expect(answer.status, JSON.stringify(answer.body)).toBe(201);
+  return groupId(name);
+}
+
+/** The smallest body that AKS accepts. */
+export const clusterBody = (properties = {}, fields = {}) => ({
+  location: "westeurope",
+  identity: { type: "SystemAssigned" },
+  ...fields,
+  properties: {
+    dnsPrefix: "test",
+    agentPoolProfiles: [{ name: "system", mode: "System", count: 1, vmSize: "Standard_D4s_v5" }],
+    ...properties,
+  },
+});
+
+/** Creates a cluster in a group that exists, and resolves with it once it is ready. */
+export async function createCluster(box, group, name, body = clusterBody()) {
+  const path = `${clusterId(group, name)}?api-version=2026-04-01`;
+  await finished(box, await box.arm("PUT", path, body));
+  return (await box.arm("GET", path)).body;
+}
+
+/** Every item of a paged list. */
+export async function listAll(box, path) {
+  const { status, body } = await box.arm("GET", path);
+  expect(status, JSON.stringify(body)).toBe(200);
+  return body.nextLink ? [...body.value, ...(await listAll(box, body.nextLink))] : body.value;
+}
+
+/** The status and the error code, nested or flat, such as "404 ResourceNotFound". */
+export const outcome = ({ status, body }) => [status, body?.error?.code ?? body?.code].filter(Boolean).join(" ");
