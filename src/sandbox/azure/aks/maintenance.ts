@@ -1,13 +1,16 @@
 import { z } from "zod";
 import { bodyOf, type Handler, ok } from "../arm/call.ts";
-import { generic, requireParent } from "../arm/generic.ts";
+import { generic, requireParent, stored } from "../arm/generic.ts";
+import type { Resource } from "../arm/store.ts";
 
 const body = z.object({ properties: z.looseObject({ maintenanceWindow: z.looseObject({}).optional() }) });
+
+const view = ({ id, name, properties }: Resource) => ({ id, name, properties });
 
 /** Kept and shown, but no maintenance ever runs. */
 export const maintenanceConfigurations: Handler = {
   list: generic.list,
-  get: generic.get,
+  get: (call) => ok(view(stored(call))),
   delete: generic.delete,
   put(call) {
     requireParent(call);
@@ -18,6 +21,6 @@ export const maintenanceConfigurations: Handler = {
       startDate: new Date().toISOString().slice(0, 10),
       ...window,
     };
-    return ok(call.cloud.store.put({ id, name, type, properties: { ...properties, maintenanceWindow } }));
+    return ok(view(call.cloud.store.put({ id, name, type, properties: { ...properties, maintenanceWindow } })));
   },
 };
