@@ -9,6 +9,8 @@ export interface Subject {
   readonly resource: string;
   readonly manifest: string;
   readonly label: string;
+  /** Why a derived object is there; completes "because of ...". */
+  readonly because?: string;
 }
 
 export interface Wait {
@@ -23,12 +25,12 @@ export type Event =
   | (Subject & Wait & { readonly type: "waiting"; readonly waitedMs: number })
   | (Subject & { readonly type: "done"; readonly action: Action; readonly tookMs: number })
   | (Subject & { readonly type: "failed"; readonly problems: readonly Problem[] })
-  | (Subject & { readonly type: "skipped"; readonly because: string })
+  | (Subject & { readonly type: "skipped"; readonly cause: string })
   | { readonly type: "retry"; readonly host: string; readonly cause: string }
   | (RequestRecord & { readonly type: "request" });
 
 export type Listener = (event: Event) => void;
 
-export function subjectOf(resource: Resource): Subject {
-  return { resource: resource.key, manifest: manifestTitle(resource.manifest), label: resource.definition.label };
+export function subjectOf({ key, manifest, definition }: Resource): Subject {
+  return { resource: key, manifest: manifestTitle(manifest), label: definition.label, because: definition.reason };
 }

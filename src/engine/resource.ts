@@ -1,4 +1,5 @@
-import { type Manifest, manifestKey } from "./manifest.ts";
+import type { Problem } from "../common/problem.ts";
+import { locateProblem, type Manifest, manifestKey } from "./manifest.ts";
 import type { ResourceType } from "./resource-type.ts";
 import { type Inputs, notKnown, Value } from "./value.ts";
 
@@ -31,6 +32,10 @@ export class Resource {
     this.manifest = manifest;
     this.type = type;
     this.definition = definition;
+  }
+
+  locate(problem: Problem): Problem {
+    return locateProblem(problem, this.manifest, this.definition.field);
   }
 }
 

@@ -1,3 +1,4 @@
+import type { Problem } from "../common/problem.ts";
 import type { Manifest } from "./manifest.ts";
 import type { Reference } from "./reference.ts";
 import type { ResourceDefinition, TypedResource } from "./resource.ts";
@@ -21,7 +22,8 @@ export interface Sweep<Where = object> {
   readonly where: Inputs<Where>;
   /** As on a resource. */
   readonly inside?: Value<unknown>;
-  list(where: Where, context: Context): Promise<Marked[]>;
+  /** `warn` is for a place that may not be searched, where that need not stop the run. */
+  list(where: Where, context: Context, warn: (problem: Problem) => void): Promise<Marked[]>;
 }
 
 export interface Referenced<Provided> {

@@ -68,19 +68,7 @@ export class Connections {
 
   #pool(tls: TlsSettings = {}): Promise<Dispatcher> {
     const key = JSON.stringify(tls);
-    const env = this.#env;
-    const pool =
-      this.#pools.get(key) ??
-      import("undici").then(
-        ({ EnvHttpProxyAgent }) =>
-          new EnvHttpProxyAgent({
-            httpProxy: env.http_proxy ?? env.HTTP_PROXY ?? "",
-            httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? "",
-            noProxy: env.no_proxy ?? env.NO_PROXY ?? "",
-            connect: { ...tls },
-            requestTls: { ...tls },
-          }),
-      );
+    const pool = this.#pools.get(key) ?? import("./pool.ts").then(({ createPool }) => createPool(this.#env, tls));
     this.#pools.set(key, pool);
     return pool;
   }

@@ -1,0 +1,120 @@
+import { distinctProblems, type Problem, ProblemError, problemsOf } from "../common/problem.ts";
+import type { Decision } from "./decide.ts";
+import { subjectOf, type Wait } from "./events.ts";
+import { prerequisites } from "./order.ts";
+import { observedOutputs, resolveInputs } from "./outputs.ts";
+import type { Change, Plan } from "./plan.ts";
+import type { Resource } from "./resource.ts";
+import type { Run } from "./session.ts";
+import { Task } from "./task.ts";
+import { type Knowledge, whenKnown } from "./value.ts";
+
+export interface Outcome {
+  /** Whether every resource reached its goal. */
+  readonly complete: boolean;
+  readonly changed: number;
+  readonly problems: readonly Problem[];
+  /** What was under way when the run's signal stopped it. */
+  readonly unfinished: readonly { readonly resource: Resource; readonly wait: Wait | undefined }[];
+  readonly knowledge: Knowledge;
+}
+
+/** `changed` also covers a change further upstream; `blockedBy` is the resource that did not finish. */
+type Result = { readonly changed: boolean } | { readonly blockedBy: Resource };
+
+/** Carries out a plan. Each resource starts when its own prerequisites are done; a failure stops only its dependants. */
+export async function applyPlan(plan: Plan, run: Run): Promise<Outcome> {
+  if (plan.problems.length > 0) throw new ProblemError(...plan.problems);
+  const settled = new Map<Resource, Decision>();
+  const outputs = new Map<Resource, ReturnType<Knowledge>>();
+  const knowledge: Knowledge = (resource) => outputs.get(resource);
+  const problems: Problem[] = [];
+  const unfinished: Outcome["unfinished"][number][] = [];
+  let changed = 0;
+
+  function settle(resource: Resource, decision: Decision): void {
+    settled.set(resource, decision);
+    outputs.set(resource, observedOutputs(resource, decision));
+  }
+
+  function grantsFor(resource: Resource) {
+    return plan.graph.dependencies(resource).flatMap((dependency) => {
+      const grantedAt = settled.get(dependency)?.found?.grantedAt;
+      return grantedAt === undefined ? [] : [{ label: dependency.definition.label, grantedAt }];
+    });
+  }
+
+  async function perform(change: Change, upstreamChanged: boolean): Promise<Result> {
+    const { resource } = change;
+    const task = new Task(run, resource, grantsFor(resource));
+    const startedAt = Date.now();
+    try {
+      if (change.action === "delete") await task.remove(change);
+      else settle(resource, await task.converge(knownInputs(resource, knowledge)));
+    } catch (error) {
+      if (run.signal.aborted) unfinished.push({ resource, wait: task.patience.lastWait });
+      else fail(resource, error);
+      return { blockedBy: resource };
+    }
+    // A planned change may have been made by an earlier one, as a cluster's create makes its pools.
+    const action = task.action === "none" ? change.action : task.action;
+    const counts = action !== "none" && !resource.type.readsOnly;
+    if (counts) changed += 1;
+    const announced = counts || task.patience.lastWait;
+    if (announced) run.emit({ type: "done", ...subjectOf(resource), action, tookMs: Date.now() - startedAt });
+    return { changed: upstreamChanged || action !== "none" };
+  }
+
+  function fail(resource: Resource, error: unknown): void {
+    const found = problemsOf(error).map((problem) => resource.locate(problem));
+    problems.push(...found);
+    run.emit({ type: "failed", ...subjectOf(resource), problems: found });
+  }
+
+  async function carryOut(change: Change, before: readonly Result[]): Promise<Result> {
+    const blocked = before.find((result) => "blockedBy" in result);
+    if (blocked) {
+      const cause = `the ${blocked.blockedBy.definition.label} did not finish`;
+      const worthSaying = change.action !== "none" && !change.resource.type.readsOnly && !run.signal.aborted;
+      if (worthSaying) run.emit({ type: "skipped", ...subjectOf(change.resource), cause });
+      return blocked;
+    }
+    const upstreamChanged = plan.goal === "apply" && before.some((result) => "changed" in result && result.changed);
+    if (change.action !== "none" || upstreamChanged) return perform(change, upstreamChanged);
+    settle(change.resource, change);
+    return { changed: false };
+  }
+
+  const results = new Map<Change, Promise<Result>>();
+  for (const [change, first] of prerequisites(plan)) {
+    const before = Promise.all(first.flatMap((other) => results.get(other) ?? []));
+    results.set(
+      change,
+      before.then((finished) => carryOut(change, finished)),
+    );
+  }
+  const complete = (await Promise.all(results.values())).every((result) => "changed" in result);
+  return { complete, changed, problems: distinctProblems(problems), unfinished, knowledge };
+}
+
+function knownInputs(resource: Resource, knowledge: Knowledge) {
+  const inputs = resolveInputs(resource, knowledge);
+  if (whenKnown(inputs.address) && whenKnown(inputs.desired)) return inputs;
+  throw new ProblemError({
+    code: "input-missing",
+    message: `The ${resource.definition.label} needs a value that the object it refers to does not have.`,
+    fix: "Check that the object it refers to has finished provisioning, then run the command again.",
+  });
+}
+
+/** One problem for each resource that was under way when time ran out, with the latest cause of its wait. */
+export function timeoutProblems({ unfinished }: Outcome): Problem[] {
+  return unfinished.map(({ resource, wait }) =>
+    resource.locate({
+      code: "timeout",
+      message: `Time ran out for the ${resource.definition.label}${wait ? `, waiting for ${wait.reason}` : ""}.`,
+      cause: wait?.cause,
+      fix: wait?.fix ?? "Run the command again to resume, with a longer --timeout if need be.",
+    }),
+  );
+}

@@ -1,0 +1,60 @@
+import { ProblemError, problemsOf } from "../common/problem.ts";
+import { find } from "./decide.ts";
+import type { Expansion } from "./expand.ts";
+import type { Graph } from "./graph.ts";
+import type { Kind } from "./kind.ts";
+import { locateProblem, manifestTitle } from "./manifest.ts";
+import { manifestOutputs, type OutputRecord, resolveInputs } from "./outputs.ts";
+import { readerFor, visitInOrder } from "./reader.ts";
+import type { Resource } from "./resource.ts";
+import { createContext, type Run } from "./session.ts";
+import { type Knowledge, sourcesOf, whenKnown } from "./value.ts";
+
+/** A manifest's outputs as they are now. Only what they come from is read. */
+export async function readOutputs(graph: Graph, expansion: Expansion, run: Run): Promise<OutputRecord> {
+  const { manifest, provided } = expansion;
+  const needed = new Set(sourcesOf(Object.keys(manifest.kind.outputs.shape).map((key) => provided[key])));
+  for (const { definition } of needed) {
+    for (const source of sourcesOf(definition.address)) needed.add(source);
+  }
+  const outputs = new Map<Resource, OutputRecord>();
+  const knowledge: Knowledge = (resource) => outputs.get(resource);
+  const read = readerFor(run);
+  await visitInOrder(graph, async (resource) => {
+    if (!needed.has(resource)) return;
+    const { address } = resolveInputs(resource, knowledge);
+    const found = await read(resource, (context) => find(resource, address, context)).catch((error: unknown) => {
+      throw new ProblemError(...problemsOf(error).map((problem) => resource.locate(problem)));
+    });
+    if (found && found.status !== "foreign") outputs.set(resource, { ...resource.type.outputs(found.state, address) });
+  });
+  const known = whenKnown(manifestOutputs(expansion, knowledge));
+  if (known) return known;
+  const problem = {
+    code: "not-applied",
+    message: `${manifestTitle(manifest)} has no outputs yet: it has not been applied to the end.`,
+    fix: "Run `garboard plan` to see what is missing, then `garboard apply`.",
+  };
+  throw new ProblemError(locateProblem(problem, manifest));
+}
+
+/** The outputs of an object that no manifest describes. */
+export async function readById(kind: Kind, id: string, run: Run): Promise<OutputRecord> {
+  if (!kind.read) {
+    throw new ProblemError({
+      code: "no-id-lookup",
+      message: `A ${kind.name} cannot be read by id.`,
+      fix: `Name its manifest: garboard output -f FILE ${kind.name}/NAME`,
+    });
+  }
+  const marker = { stack: "", namespace: "", kind: kind.name, name: "", part: "", manager: run.session.manager };
+  const context = createContext(run, { manifest: { namespace: "default", annotations: {} }, marker });
+  const provided: OutputRecord = { ...(await kind.read(id, context)) };
+  const known = whenKnown(Object.fromEntries(Object.keys(kind.outputs.shape).map((key) => [key, provided[key]])));
+  if (known) return known;
+  throw new ProblemError({
+    code: "not-applied",
+    message: `${id} has not finished provisioning, so some outputs do not exist yet.`,
+    fix: "Wait for it, or repair it if it has failed, then ask again.",
+  });
+}

@@ -1,0 +1,39 @@
+import type { Manifest } from "./manifest.ts";
+import type { Change, Plan } from "./plan.ts";
+import type { Resource } from "./resource.ts";
+
+/** For each change, the changes that must have finished first. The keys come in an order that can be run. */
+export function prerequisites({ goal, graph, changes }: Plan): Map<Change, Change[]> {
+  const wanted = changes.filter((change) => !change.stray);
+  const strays = changes.filter((change) => change.stray);
+  const byResource = new Map<Resource, Change>(wanted.map((change) => [change.resource, change]));
+  const dependencies = (change: Change) =>
+    graph.dependencies(change.resource).flatMap((resource) => byResource.get(resource) ?? []);
+
+  if (goal === "apply") {
+    // The new is in place before the old goes, so a renamed system pool never leaves a cluster without one.
+    const siblings = byManifest(wanted);
+    return new Map([
+      ...wanted.map((change): [Change, Change[]] => [change, dependencies(change)]),
+      ...strays.map((stray): [Change, Change[]] => [stray, siblings.get(stray.resource.manifest) ?? []]),
+    ]);
+  }
+
+  const straysOf = byManifest(strays);
+  const order = new Map<Change, Change[]>(strays.map((stray) => [stray, []]));
+  for (const change of wanted.toReversed()) order.set(change, [...(straysOf.get(change.resource.manifest) ?? [])]);
+  for (const change of wanted) {
+    for (const dependency of dependencies(change)) order.get(dependency)?.push(change);
+  }
+  return order;
+}
+
+function byManifest(changes: readonly Change[]): Map<Manifest, Change[]> {
+  const groups = new Map<Manifest, Change[]>();
+  for (const change of changes) {
+    const group = groups.get(change.resource.manifest) ?? [];
+    groups.set(change.resource.manifest, group);
+    group.push(change);
+  }
+  return groups;
+}

@@ -1,0 +1,67 @@
+import { distinctProblems, type Problem } from "../common/problem.ts";
+import type { FieldChange } from "./diff.ts";
+import { type Subject, subjectOf } from "./events.ts";
+import type { Change, Goal, Plan } from "./plan.ts";
+import type { Action } from "./resource-type.ts";
+import { notKnown } from "./value.ts";
+
+export interface FieldReport extends FieldChange {
+  /** The new value is known only during the apply, and `to` is left out. */
+  readonly unknown?: true;
+}
+
+export interface ChangeReport extends Subject {
+  readonly type: string;
+  /** `unknown` when a problem kept it from being decided. */
+  readonly action: Action | "unknown";
+  readonly place?: string;
+  readonly note?: string;
+  readonly fields: readonly FieldReport[];
+  /** The `resource` of each change that this one depends on. */
+  readonly dependsOn: readonly string[];
+}
+
+/** A plan as plain data. This is the JSON that `plan --json` prints, and what every door renders. */
+export interface PlanReport {
+  readonly goal: Goal;
+  readonly changes: readonly ChangeReport[];
+  readonly summary: Readonly<Record<Action, number>>;
+  readonly checks: readonly { readonly name: string; readonly status: "passed" | "failed" | "unknown" }[];
+  readonly problems: readonly Problem[];
+  readonly warnings: readonly Problem[];
+}
+
+export function reportPlan(plan: Plan): PlanReport {
+  const shown = plan.changes.filter((change) => !change.resource.type.readsOnly);
+  const changes = (plan.goal === "apply" ? shown : shown.toReversed()).map((change) => reportChange(change, plan));
+  const summary = { create: 0, update: 0, replace: 0, delete: 0, wait: 0, none: 0 };
+  for (const { action } of changes) if (action !== "unknown") summary[action] += 1;
+  const checks = new Map(plan.checks.map(({ name, status }) => [`${status} ${name}`, { name, status }]));
+  const stated = new Set(plan.problems.map((problem) => problem.message));
+  const doubts = plan.checks.flatMap((check) => (check.status === "unknown" ? [check.problem] : []));
+  const warnings = distinctProblems(doubts).filter((warning) => !stated.has(warning.message));
+  return { goal: plan.goal, changes, summary, checks: [...checks.values()], problems: plan.problems, warnings };
+}
+
+function reportChange(change: Change, { goal, graph }: Plan): ChangeReport {
+  const { resource } = change;
+  return {
+    ...subjectOf(resource),
+    type: resource.type.name,
+    action: change.undecided ? "unknown" : change.action,
+    place: change.place,
+    note: noteFor(change, goal),
+    fields: change.fields.map(({ to, ...rest }) => (to === notKnown ? { ...rest, unknown: true } : { ...rest, to })),
+    dependsOn: graph
+      .dependencies(resource)
+      .filter((dependency) => !dependency.type.readsOnly)
+      .map((dependency) => dependency.key),
+  };
+}
+
+function noteFor({ resource, goesWith, found }: Change, goal: Goal): string | undefined {
+  if (!resource.type.remove) return goal === "apply" ? found?.pending : undefined;
+  if (goesWith) return `goes with the ${goesWith.definition.label}`;
+  if (found?.status !== "met") return found?.pending;
+  return goal === "apply" ? "met by one that is not ours" : "not ours, so it stays";
+}

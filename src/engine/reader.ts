@@ -1,0 +1,33 @@
+import { createMemo } from "../common/memo.ts";
+import { subjectOf } from "./events.ts";
+import type { Graph } from "./graph.ts";
+import { Patience } from "./patience.ts";
+import type { Resource } from "./resource.ts";
+import { type Context, createContext, markerFor, type Run } from "./session.ts";
+
+/** Runs `read` for a resource with a context that cannot write. */
+export type Reader = <Result>(resource: Resource, read: (context: Context) => Promise<Result>) => Promise<Result>;
+
+export function readerFor(run: Run): Reader {
+  const cached = createMemo();
+  return (resource, read) => {
+    const { manifest, definition } = resource;
+    const marker = markerFor(manifest, definition.part, run.session);
+    // The transport has retried already, and a user is waiting: only throttling is sat out.
+    const patience = new Patience(run, subjectOf(resource), 0);
+    return patience.attempt(() => read(createContext(run, { manifest, marker, cached })));
+  };
+}
+
+/** Starts `visit` for each resource as soon as it has finished for that resource's dependencies. */
+export async function visitInOrder(graph: Graph, visit: (resource: Resource) => Promise<void>): Promise<void> {
+  const visits = new Map<Resource, Promise<void>>();
+  for (const resource of graph.resources) {
+    const ready = Promise.all(graph.dependencies(resource).map((dependency) => visits.get(dependency)));
+    visits.set(
+      resource,
+      ready.then(() => visit(resource)),
+    );
+  }
+  await Promise.all(visits.values());
+}

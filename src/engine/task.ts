@@ -1,0 +1,103 @@
+import pLimit from "p-limit";
+import { ProblemError } from "../common/problem.ts";
+import { type Decision, decideApply, decideDestroy, type ResolvedInputs, replaceRefused } from "./decide.ts";
+import { type Subject, subjectOf } from "./events.ts";
+import { Patience } from "./patience.ts";
+import type { Resource } from "./resource.ts";
+import type { Action } from "./resource-type.ts";
+import { type Context, createContext, markerFor, type Run } from "./session.ts";
+import { type Step, waiting } from "./step.ts";
+
+const faultBudgetMs = 5 * 60_000;
+// Reads can lag behind a write. Writing again in that time could make a duplicate.
+const visibilityBudgetMs = 60_000;
+
+type Turn = Step | { readonly status: "settled"; readonly decision: Decision };
+
+/** Takes one resource to its goal: observe, write, wait, and observe again until nothing is left to do. */
+export class Task {
+  readonly patience: Patience;
+  /** The first thing that turned out to be needed. */
+  action: Action = "none";
+  readonly #run: Run;
+  readonly #resource: Resource;
+  readonly #subject: Subject;
+  readonly #grants: Context["grants"];
+  #attempted = "";
+  #completed: { readonly work: string; readonly at: number } | undefined;
+
+  constructor(run: Run, resource: Resource, grants: Context["grants"]) {
+    this.#run = run;
+    this.#resource = resource;
+    this.#subject = subjectOf(resource);
+    this.#grants = grants;
+    this.patience = new Patience(run, this.#subject, faultBudgetMs);
+  }
+
+  converge(inputs: ResolvedInputs): Promise<Decision> {
+    const resource = this.#resource;
+    return this.#drive(inputs, async () => {
+      const decision = await decideApply(resource, inputs, this.#context(false));
+      if (decision.action === "replace") throw replaceRefused(resource, decision.fields);
+      const target = { ...inputs, current: decision.found?.state, fields: decision.fields };
+      return this.#act(decision, (context) => resource.type.converge(target, context));
+    });
+  }
+
+  remove(inputs: ResolvedInputs): Promise<Decision> {
+    const { type } = this.#resource;
+    return this.#drive(inputs, async () => {
+      const decision = await decideDestroy(this.#resource, inputs, this.#context(false));
+      return this.#act(decision, async (context) => {
+        const step = await type.remove?.(inputs.address, decision.found?.state, context);
+        return step ?? { status: "done" };
+      });
+    });
+  }
+
+  async #act(decision: Decision, write: (context: Context) => Promise<Step>): Promise<Turn> {
+    if (decision.action === "none") return { status: "settled", decision };
+    if (this.action === "none") {
+      this.action = decision.action;
+      this.#run.emit({ type: "started", ...this.#subject, action: decision.action });
+    }
+    this.#attempted = JSON.stringify([decision.action, decision.fields, decision.found?.pending]);
+    if (this.#completed?.work !== this.#attempted) return write(this.#context(true));
+    if (Date.now() - this.#completed.at < visibilityBudgetMs) return waiting("the change to become visible");
+    throw new ProblemError({
+      code: "no-effect",
+      message: `The service accepted the ${decision.action} of the ${this.#subject.label}, but does not show it.`,
+      cause: decision.fields.map((change) => change.field).join(", ") || undefined,
+      fix: "Look for a policy or another tool that changes it back, then run the command again.",
+    });
+  }
+
+  #drive(inputs: ResolvedInputs, observeAndAct: () => Promise<Turn>): Promise<Decision> {
+    return this.#queued(inputs, async () => {
+      let next = observeAndAct;
+      for (;;) {
+        const turn = await this.patience.attempt(next);
+        if (turn.status === "settled") return turn.decision;
+        if (turn.status === "done") this.#completed = { work: this.#attempted, at: Date.now() };
+        else await this.patience.wait(turn);
+        const resume = turn.status === "waiting" ? turn.resume : undefined;
+        next = resume ? () => resume(this.#context(true)) : observeAndAct;
+      }
+    });
+  }
+
+  #queued<Result>({ address }: ResolvedInputs, work: () => Promise<Result>): Promise<Result> {
+    const key = this.#resource.type.queue?.(address);
+    if (key === undefined) return work();
+    const queue = this.#run.session.shared(`queue ${key}`, () => pLimit(1));
+    if (queue.activeCount > 0)
+      this.patience.announce({ reason: "its turn, as the service takes one change at a time" });
+    return queue(work);
+  }
+
+  #context(mayWrite: boolean): Context {
+    const { manifest, definition } = this.#resource;
+    const marker = markerFor(manifest, definition.part, this.#run.session);
+    return createContext(this.#run, { manifest, marker, mayWrite, grants: this.#grants });
+  }
+}
