@@ -1,0 +1,15 @@
+export type FieldPath = readonly (string | number)[];
+
+/** `spec.pools[0].tags["a.b"]` */
+export function formatField(path: FieldPath): string {
+  return path
+    .map((key) => (typeof key === "string" && /^[\w-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`))
+    .join("")
+    .replace(/^\./, "");
+}
+
+export function parseField(field: string): FieldPath {
+  return [...field.matchAll(/\[(\d+|"(?:[^"\\]|\\.)*")\]|[\w-]+/g)].map(([word, literal]) =>
+    literal === undefined ? word : (JSON.parse(literal) as string | number),
+  );
+}
