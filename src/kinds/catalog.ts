@@ -1,4 +1,14 @@
+import { aksClusterSource } from "../azure/cluster-source.ts";
+import { aksCluster } from "../azure/kinds/aks-cluster.ts";
+import { azureResourceGroup } from "../azure/kinds/azure-resource-group.ts";
+import { azureRoleAssignment } from "../azure/kinds/azure-role-assignment.ts";
 import type { Catalog } from "../engine/kind.ts";
+import { fluxBootstrap } from "../flux/kinds/flux-bootstrap.ts";
 
 /** Every kind. This is the only place where clouds and Flux meet. */
-export const catalog: Catalog = [];
+export const catalog: Catalog = [
+  azureResourceGroup,
+  azureRoleAssignment,
+  aksCluster,
+  fluxBootstrap([aksClusterSource]),
+];

@@ -1,0 +1,79 @@
+import type { Permission } from "@azure/arm-authorization";
+import { causeOf } from "../../common/problem.ts";
+import { type Check, failed, passed, undecided } from "../../engine/check.ts";
+import type { Action } from "../../engine/resource-type.ts";
+import type { Context } from "../../engine/session.ts";
+import { enclosingScopes } from "../ids.ts";
+import { type Arm, armFor } from "./client.ts";
+import { ArmError } from "./error.ts";
+
+export const authorizationApi = "2022-04-01";
+
+const name = "Azure permissions";
+
+/** Each block is one role: its `notActions` narrow that role only. */
+export function permits(blocks: readonly Permission[], action: string): boolean {
+  const matches = (pattern: string) => wildcard(pattern).test(action);
+  return blocks.some((block) => block.actions?.some(matches) && !block.notActions?.some(matches));
+}
+
+function wildcard(pattern: string): RegExp {
+  return new RegExp(`^${pattern.replace(/[^\w/*]/g, "\\$&").replaceAll("*", ".*")}$`, "i");
+}
+
+/** The caller's permissions, or undefined when the scope does not exist. */
+export function permissionsAt(arm: Arm, scope: string): Promise<Permission[] | undefined> {
+  const path = `${scope}/providers/Microsoft.Authorization/permissions`;
+  return arm.cached(path, () => arm.list<Permission>({ path, apiVersion: authorizationApi }));
+}
+
+/** Whether the caller may do this. A scope that does not exist yet has the permissions of what will hold it. */
+export async function checkPermission(context: Context, action: string, scope: string): Promise<Check> {
+  const arm = await armFor(context);
+  const unknown = (cause: string) =>
+    undecided(name, {
+      code: "azure-permission-unknown",
+      message: `It is not known whether the caller has ${action} at ${scope}.`,
+      cause,
+      fix: "If it does not, the run stops at that step, and can be resumed.",
+    });
+  try {
+    for (const candidate of enclosingScopes(scope)) {
+      const blocks = await permissionsAt(arm, candidate);
+      if (blocks) return permits(blocks, action) ? passed(name) : failed(name, missing(action, scope, candidate));
+    }
+    return unknown("Azure lists no permissions for that scope.");
+  } catch (error) {
+    if (error instanceof ArmError) return unknown(causeOf(error));
+    throw error;
+  }
+}
+
+/** The permission that a planned action on an ARM type takes, checked. */
+export async function checkAction(
+  context: Context,
+  type: string,
+  action: Action,
+  scope: string | undefined,
+): Promise<Check[]> {
+  const verbs = {
+    create: ["write"],
+    update: ["write"],
+    replace: ["delete", "write"],
+    delete: ["delete"],
+    wait: [],
+    none: [],
+  };
+  return scope ? Promise.all(verbs[action].map((verb) => checkPermission(context, `${type}/${verb}`, scope))) : [];
+}
+
+function missing(action: string, scope: string, existingScope: string) {
+  const role = action.startsWith("Microsoft.Authorization/")
+    ? "Role Based Access Control Administrator"
+    : "Contributor";
+  return {
+    code: "azure-permission-missing",
+    message: `The caller lacks ${action} at scope ${scope}.`,
+    fix: `Give the caller a role that allows it, such as ${role}, on ${existingScope}.`,
+  };
+}

@@ -1,0 +1,82 @@
+import { createHttpHeaders } from "@azure/core-rest-pipeline";
+import {
+  AzureCliCredential,
+  ClientCertificateCredential,
+  ClientSecretCredential,
+  ManagedIdentityCredential,
+  type TokenCredential,
+  type TokenCredentialOptions,
+  WorkloadIdentityCredential,
+} from "@azure/identity";
+import { messageOf, ProblemError } from "../../common/problem.ts";
+import type { Method } from "../../net/http.ts";
+import type { Transport } from "../../net/transport.ts";
+import type { Account } from "./account.ts";
+
+type HttpClient = NonNullable<TokenCredentialOptions["httpClient"]>;
+
+/** Asks Entra for a new token through our transport. Loaded on first use, because the library is large. */
+export async function requestToken(account: Account, audience: string, http: Transport) {
+  // The library wraps network errors past recognition, and ours say more.
+  let transportError: unknown;
+  const httpClient: HttpClient = {
+    async sendRequest(request) {
+      const { url, headers, body } = request;
+      const method = request.method as Method;
+      const text = typeof body === "string" ? body : undefined;
+      const response = await http
+        .send({ method, url, headers: headers.toJSON(), body: text, onlyReads: true })
+        .catch((error: unknown) => {
+          transportError = error;
+          throw error;
+        });
+      const received = createHttpHeaders(Object.fromEntries(response.headers));
+      return { request, status: response.status, headers: received, bodyAsText: response.body.toString() };
+    },
+  };
+  try {
+    const token = await credentialFor(account, httpClient).getToken(`${audience}/.default`);
+    if (!token) throw new Error("No token was issued.");
+    return token;
+  } catch (error) {
+    throw transportError ?? signInFailed(account, error);
+  }
+}
+
+function credentialFor({ signIn, cloud }: Account, httpClient: HttpClient): TokenCredential {
+  const options = {
+    httpClient,
+    authorityHost: cloud.authority,
+    // Discovery would ask the public cloud's host, whichever cloud this is.
+    disableInstanceDiscovery: true,
+    retryOptions: { maxRetries: 0 },
+  };
+  switch (signIn.method) {
+    case "client secret":
+      return new ClientSecretCredential(signIn.tenantId, signIn.clientId, signIn.secret, options);
+    case "certificate": {
+      const certificate = { certificatePath: signIn.path, certificatePassword: signIn.password };
+      return new ClientCertificateCredential(signIn.tenantId, signIn.clientId, certificate, options);
+    }
+    case "federated token": {
+      const { tenantId, clientId, path } = signIn;
+      return new WorkloadIdentityCredential({ ...options, tenantId, clientId, tokenFilePath: path });
+    }
+    case "managed identity":
+      return new ManagedIdentityCredential({ ...options, clientId: signIn.clientId });
+    case "az login":
+      return new AzureCliCredential({ subscription: signIn.subscriptionId, processTimeoutInMs: 60_000 });
+  }
+}
+
+function signInFailed({ signIn, cloud }: Account, error: unknown): ProblemError {
+  return new ProblemError({
+    code: "azure-sign-in-failed",
+    message: `Signing in to Azure (${cloud.name}) with the ${signIn.method} failed.`,
+    cause: messageOf(error).replace(/\s+/g, " ").slice(0, 600),
+    fix:
+      signIn.method === "az login"
+        ? "Run `az login` again."
+        : `Check that the ${signIn.method} is current, and belongs to this client id, tenant and cloud.`,
+  });
+}

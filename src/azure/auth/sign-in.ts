@@ -1,0 +1,48 @@
+import type { Environment } from "../../common/environment.ts";
+import { ProblemError } from "../../common/problem.ts";
+import { isGuid } from "../ids.ts";
+
+interface Application {
+  readonly tenantId: string;
+  readonly clientId: string;
+}
+
+export type SignIn =
+  | (Application & { readonly method: "client secret"; readonly secret: string })
+  | (Application & { readonly method: "certificate"; readonly path: string; readonly password?: string })
+  | (Application & { readonly method: "federated token"; readonly path: string })
+  | { readonly method: "managed identity"; readonly clientId?: string }
+  | { readonly method: "az login"; readonly subscriptionId: string };
+
+/** The first method that the settings name. There is no chain: a method that fails is never followed by another. */
+export function signInFrom(settings: Environment): SignIn | undefined {
+  const application = () => ({
+    // A tenant may also be named by its domain.
+    tenantId: required(settings, "AZURE_TENANT_ID", (text) => /^[\w.-]+$/.test(text)),
+    clientId: required(settings, "AZURE_CLIENT_ID", isGuid),
+  });
+  if (settings.AZURE_TOKEN_CREDENTIALS?.toLowerCase() === "managedidentitycredential") {
+    return { method: "managed identity", clientId: settings.AZURE_CLIENT_ID || undefined };
+  }
+  if (settings.AZURE_CLIENT_SECRET) {
+    return { method: "client secret", ...application(), secret: settings.AZURE_CLIENT_SECRET.trim() };
+  }
+  if (settings.AZURE_CLIENT_CERTIFICATE_PATH) {
+    const password = settings.AZURE_CLIENT_CERTIFICATE_PASSWORD || undefined;
+    return { method: "certificate", ...application(), path: settings.AZURE_CLIENT_CERTIFICATE_PATH, password };
+  }
+  if (settings.AZURE_FEDERATED_TOKEN_FILE) {
+    return { method: "federated token", ...application(), path: settings.AZURE_FEDERATED_TOKEN_FILE };
+  }
+  return undefined;
+}
+
+export function required(settings: Environment, key: string, isValid: (text: string) => boolean): string {
+  const value = settings[key]?.trim();
+  if (value && isValid(value)) return value;
+  throw new ProblemError({
+    code: "azure-credential-incomplete",
+    message: `The Azure credential ${value ? "has a malformed" : "lacks"} ${key}.`,
+    fix: `Set ${key} to the id that the Azure portal or \`az account show\` gives, without quotes or braces.`,
+  });
+}

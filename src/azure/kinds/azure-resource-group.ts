@@ -1,0 +1,40 @@
+import { z } from "zod";
+import type { Kind } from "../../engine/kind.ts";
+import { groupNameField, locationField, normalLocation, tagProblems, tagsField } from "../fields.ts";
+import { existingGroup } from "../group-reference.ts";
+import { readExisting } from "../references.ts";
+import { resourceGroup } from "../resources/resource-group.ts";
+
+const spec = z
+  .strictObject({
+    azureName: groupNameField.optional().describe("The name in Azure, where it differs from the manifest's."),
+    location: locationField.describe("The Azure region, such as westeurope. It cannot change."),
+    tags: tagsField,
+  })
+  .describe("The group's location, at least.");
+
+const outputs = z.strictObject({
+  id: z.string().describe("The group's Azure id."),
+  name: z.string().describe("The group's name in Azure."),
+  location: z.string().describe("The group's region."),
+});
+
+export const azureResourceGroup: Kind<z.output<typeof spec>, z.output<typeof outputs>> = {
+  name: "AzureResourceGroup",
+  description: "An Azure resource group. It is deleted only when it is empty.",
+  spec,
+  outputs,
+  validate: ({ tags }) => tagProblems(tags),
+  expand({ azureName, location, tags }, scope) {
+    const name = azureName ?? scope.manifest.name;
+    const group = scope.add(resourceGroup, {
+      part: "group",
+      label: `resource group ${name}`,
+      field: azureName ? "spec.azureName" : "metadata.name",
+      address: { name },
+      desired: { location: normalLocation(location), tags },
+    });
+    return { id: group.output("id"), name: group.output("name"), location: group.output("location") };
+  },
+  read: (id, context) => readExisting(existingGroup, id, context),
+};
