@@ -1,5 +1,23 @@
 #!/usr/bin/env node
 import { Command } from "commander";
+import metadata from "../../package.json" with { type: "json" };
+import { applyCommand, destroyCommand } from "./commands/apply.ts";
+import { outputCommand } from "./commands/output.ts";
+import { planCommand } from "./commands/plan.ts";
 import { sandboxCommand } from "./commands/sandbox.ts";
+import { validateCommand } from "./commands/validate.ts";
 
-await new Command("garboard").enablePositionalOptions().addCommand(sandboxCommand()).parseAsync();
+// A reader that goes away, such as `head`, must not cut an apply short.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+await new Command("garboard")
+  .description(metadata.description)
+  .version(metadata.version)
+  .enablePositionalOptions()
+  .addCommand(validateCommand())
+  .addCommand(planCommand())
+  .addCommand(applyCommand())
+  .addCommand(destroyCommand())
+  .addCommand(outputCommand())
+  .addCommand(sandboxCommand())
+  .parseAsync();

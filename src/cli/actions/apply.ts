@@ -1,0 +1,67 @@
+import { formatDuration } from "../../common/duration.ts";
+import { type Problem, ProblemError, problemsOf } from "../../common/problem.ts";
+import { applyPlan, type Outcome, timeoutProblems } from "../../engine/apply.ts";
+import { manifestTitle } from "../../engine/manifest.ts";
+import { manifestOutputs } from "../../engine/outputs.ts";
+import { type Goal, hasChanges, type Plan } from "../../engine/plan.ts";
+import { confirm } from "../confirm.ts";
+import { type Invocation, invoke } from "../invocation.ts";
+import type { PlanningOptions } from "../options.ts";
+import { renderOutputs } from "../render/outputs.ts";
+import { counted } from "../render/style.ts";
+import { planAndShow } from "./plan.ts";
+
+export interface ApplyOptions extends PlanningOptions {
+  readonly yes?: boolean;
+}
+
+export function apply(goal: Goal, options: ApplyOptions): Promise<void> {
+  const failure = (invocation: Invocation, problems: readonly Problem[]) =>
+    invocation.printJsonLine({ type: "result", ok: false, problems });
+  return invoke(options, (invocation) => converge(invocation, goal, options), failure);
+}
+
+async function converge(invocation: Invocation, goal: Goal, options: ApplyOptions): Promise<number> {
+  const { plan, report } = await planAndShow(invocation, goal, options);
+  if (options.json) invocation.printJsonLine({ type: "plan", ...report });
+  if (plan.problems.length > 0) throw new ProblemError(...plan.problems);
+  if (hasChanges(plan) && !options.yes) await confirm(goal);
+
+  const startedAt = Date.now();
+  const outcome = await carryOut(invocation, plan, options);
+  const outputs =
+    goal === "apply"
+      ? plan.graph.expansions.map((expansion) => [
+          manifestTitle(expansion.manifest),
+          manifestOutputs(expansion, outcome.knowledge),
+        ])
+      : [];
+  if (options.json) {
+    invocation.printJsonLine({
+      type: "result",
+      ok: true,
+      changed: outcome.changed,
+      outputs: Object.fromEntries(outputs),
+      problems: [],
+    });
+    return 0;
+  }
+  if (outcome.changed > 0) {
+    const verb = goal === "apply" ? "Applied" : "Destroyed";
+    invocation.print(`\n${verb}: ${counted(outcome.changed, "change")} in ${formatDuration(Date.now() - startedAt)}.`);
+  }
+  if (outputs.length > 0) invocation.print(`\n${renderOutputs(Object.fromEntries(outputs))}`);
+  return 0;
+}
+
+async function carryOut(invocation: Invocation, plan: Plan, { json }: ApplyOptions): Promise<Outcome> {
+  const { outcome, stop } = await invocation.phase(
+    plan.goal === "apply" ? "applying" : "destroying",
+    async (run) => ({ outcome: await applyPlan(plan, run), stop: run.signal }),
+    { eventsAsJson: json },
+  );
+  if (outcome.complete) return outcome;
+  const stopped = stop.aborted ? problemsOf(stop.reason) : [];
+  const ranOut = stopped[0]?.code === "timeout" && outcome.unfinished.length > 0;
+  throw new ProblemError(...outcome.problems, ...(ranOut ? timeoutProblems(outcome) : stopped));
+}

@@ -1,0 +1,41 @@
+import { suggest } from "../../common/nearest.ts";
+import { ProblemError } from "../../common/problem.ts";
+import { isRecord } from "../../common/records.ts";
+import { readById, readOutputs } from "../../engine/inspect.ts";
+import type { OutputRecord } from "../../engine/outputs.ts";
+import { type Invocation, invoke } from "../invocation.ts";
+import type { CommonOptions } from "../options.ts";
+import { renderOutputs } from "../render/outputs.ts";
+import { findKind, findManifest, usageProblem } from "../targets.ts";
+
+export interface OutputOptions extends CommonOptions {
+  readonly id?: string;
+}
+
+export function output(target: string, field: string | undefined, options: OutputOptions): Promise<void> {
+  return invoke(options, async (invocation) => {
+    const outputs = await read(invocation, target, options);
+    const value = field?.split(".").reduce(child, outputs as unknown) ?? (field ? null : outputs);
+    if (options.json) invocation.printJson(value);
+    else invocation.print(isRecord(value) ? renderOutputs(value) : String(value));
+    return 0;
+  });
+}
+
+async function read(invocation: Invocation, target: string, { id, file }: OutputOptions): Promise<OutputRecord> {
+  if (id !== undefined) {
+    const kind = findKind(target);
+    return invocation.phase("reading", (run) => readById(kind, id, run));
+  }
+  if (!file) throw usageProblem("Neither manifests nor an id were given.", "Use -f PATH KIND/NAME, or KIND --id ID.");
+  const graph = await invocation.load();
+  const expansion = findManifest(graph, target);
+  return invocation.phase("reading", (run) => readOutputs(graph, expansion, run));
+}
+
+function child(parent: unknown, key: string): unknown {
+  if (parent === null) return null;
+  if (isRecord(parent) && Object.hasOwn(parent, key)) return parent[key];
+  const fix = isRecord(parent) ? suggest(key, Object.keys(parent)) : "Drop that part of the field.";
+  throw new ProblemError({ code: "usage", message: `There is no output "${key}".`, fix });
+}

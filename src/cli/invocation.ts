@@ -1,0 +1,109 @@
+import { type Problem, ProblemError, problemsOf } from "../common/problem.ts";
+import type { Graph } from "../engine/graph.ts";
+import { openSession, type Run, type SecretSource, type Session, startRun } from "../engine/session.ts";
+import { catalog } from "../kinds/catalog.ts";
+import { loadFiles } from "../manifest/load.ts";
+import type { CommonOptions } from "./options.ts";
+import { renderProblems } from "./render/problems.ts";
+import { createProgress } from "./render/progress.ts";
+import { printable } from "./render/style.ts";
+
+const interrupted: Problem = {
+  code: "interrupted",
+  message: "Stopped. Operations that the cloud has accepted go on there.",
+  fix: "Run the same command again: it resumes where this one stopped.",
+};
+
+/** One command's session, streams and signals. All that it prints has passed the redactor. */
+export class Invocation {
+  readonly session: Session;
+  readonly #options: CommonOptions;
+  #secrets: SecretSource = async () => undefined;
+
+  constructor(options: CommonOptions) {
+    this.#options = options;
+    const secrets: SecretSource = (namespace, name) => this.#secrets(namespace, name);
+    this.session = openSession({ env: process.env, manager: "cli", secrets, localAccess: true });
+  }
+
+  async load(): Promise<Graph> {
+    const { graph, secrets } = await loadFiles(this.#options.file ?? [], catalog);
+    this.#secrets = secrets;
+    return graph;
+  }
+
+  /** Runs one phase with its progress shown, until it ends, times out or is interrupted. */
+  async phase<Result>(
+    title: string,
+    work: (run: Run) => Promise<Result>,
+    { eventsAsJson = false } = {},
+  ): Promise<Result> {
+    const stop = new AbortController();
+    const timer = setTimeout(() => stop.abort(new ProblemError(timedOut(title))), this.#options.timeout);
+    const interrupt = () => stop.abort(new ProblemError(interrupted));
+    // Heard once: a second Ctrl-C ends the process at once, which is safe too.
+    process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
+    const progress = await createProgress(title, this.#options.verbose === true);
+    try {
+      return await work(
+        startRun(this.session, stop.signal, (event) => {
+          if (eventsAsJson && event.type !== "request") this.printJsonLine(event);
+          progress.show(event);
+        }),
+      );
+    } catch (error) {
+      throw stop.signal.aborted ? stop.signal.reason : error;
+    } finally {
+      progress.end();
+      clearTimeout(timer);
+      process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+    }
+  }
+
+  print(text: string): void {
+    process.stdout.write(`${printable(this.session.redactor.redact(text))}\n`);
+  }
+
+  printJson(data: unknown): void {
+    process.stdout.write(`${JSON.stringify(this.session.redactor.redactData(data), null, 2)}\n`);
+  }
+
+  printJsonLine(data: object): void {
+    const line = { time: new Date().toISOString(), ...this.session.redactor.redactData(data) };
+    process.stdout.write(`${JSON.stringify(line)}\n`);
+  }
+
+  tell(text: string): void {
+    process.stderr.write(`${printable(this.session.redactor.redact(text))}\n`);
+  }
+}
+
+function timedOut(title: string): Problem {
+  return {
+    code: "timeout",
+    message: `Time ran out while ${title}.`,
+    fix: "Run it again, with a longer --timeout if need be.",
+  };
+}
+
+/**
+ * Runs a command's body and sets the exit code. Problems always go to standard error;
+ * `asJson` gives them to a program on standard output too.
+ */
+export async function invoke(
+  options: CommonOptions,
+  body: (invocation: Invocation) => Promise<number>,
+  asJson = (invocation: Invocation, problems: readonly Problem[]) => invocation.printJson({ problems }),
+): Promise<void> {
+  const invocation = new Invocation(options);
+  try {
+    process.exitCode = await body(invocation);
+  } catch (error) {
+    const problems = problemsOf(error);
+    if (options.json) asJson(invocation, problems);
+    invocation.tell(renderProblems(problems, "error"));
+    process.exitCode = 1;
+  } finally {
+    await invocation.session.connections.close();
+  }
+}

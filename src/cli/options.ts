@@ -1,0 +1,50 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseDuration } from "../common/duration.ts";
+
+// Node's timers overflow a little above this.
+const longestTimeoutMs = 24 * 24 * 3_600_000;
+
+export interface CommonOptions {
+  readonly file?: readonly string[];
+  readonly json?: boolean;
+  readonly verbose?: boolean;
+  /** In ms. */
+  readonly timeout?: number;
+}
+
+export interface PlanningOptions extends CommonOptions {
+  readonly waive?: readonly string[];
+}
+
+export const repeated = (value: string, earlier: readonly string[] = []) => [...earlier, value];
+
+export function fileOption(): Option {
+  return new Option(
+    "-f, --file <path>",
+    "a manifest file, a folder of them, or - for standard input; repeats",
+  ).argParser(repeated);
+}
+
+/** The options of every command that calls a cloud. */
+export function withRemoteOptions(command: Command, json: string, timeout: string): Command {
+  return command
+    .option("--json", json)
+    .option("--verbose", "show each request on standard error, with secrets redacted")
+    .addOption(
+      new Option("--timeout <duration>", "give up after this long")
+        .argParser(duration)
+        .default(duration(timeout), timeout),
+    );
+}
+
+export function withPlanningOptions(command: Command, json: string, timeout: string): Command {
+  command.addOption(fileOption().makeOptionMandatory());
+  command.option("--waive <code>", "treat a failed check with this problem code as a warning; repeats", repeated);
+  return withRemoteOptions(command, json, timeout);
+}
+
+function duration(text: string): number {
+  const ms = parseDuration(text);
+  if (ms && ms <= longestTimeoutMs) return Math.ceil(ms);
+  throw new InvalidArgumentError("Give a duration of up to 576h, such as 45s, 20m or 1h30m.");
+}

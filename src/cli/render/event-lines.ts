@@ -1,0 +1,34 @@
+import { formatDuration } from "../../common/duration.ts";
+import type { Event, Wait } from "../../engine/events.ts";
+import { paint } from "./style.ts";
+
+export const verbs = {
+  create: ["creating", "created"],
+  update: ["updating", "updated"],
+  replace: ["replacing", "replaced"],
+  delete: ["deleting", "deleted"],
+  wait: ["waiting", "ready"],
+  none: ["checking", "unchanged"],
+} as const;
+
+export const describeWait = ({ reason, cause }: Wait) =>
+  `waiting for ${reason}${cause ? `: ${cause.replace(/\s+/g, " ")}` : ""}`;
+
+export function eventLine(event: Event): string {
+  if (event.type === "request")
+    return `${event.method} ${event.url} -> ${event.status ?? "no answer"} (${event.tookMs} ms)`;
+  if (event.type === "retry") return `retrying: ${event.cause}`;
+  const subject = `${event.manifest}: ${event.label}`;
+  switch (event.type) {
+    case "started":
+      return `${subject}: ${verbs[event.action][0]}`;
+    case "waiting":
+      return `${subject}: ${describeWait(event)}${event.fix ? `\n    fix: ${event.fix}` : ""}`;
+    case "done":
+      return `${subject}: ${paint("green", verbs[event.action][1], process.stderr)} (${formatDuration(event.tookMs)})`;
+    case "failed":
+      return `${subject}: ${paint("red", "failed", process.stderr)}: ${event.problems.map(({ message }) => message).join(" ")}`;
+    case "skipped":
+      return `${subject}: skipped, as ${event.cause}`;
+  }
+}

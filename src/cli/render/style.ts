@@ -1,0 +1,15 @@
+import { styleText } from "node:util";
+
+type Format = Parameters<typeof styleText>[0];
+
+/** Colour only where the stream shows it; NO_COLOR and FORCE_COLOR count. */
+export function paint(format: Format, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return stream.isTTY && stream.hasColors() ? styleText(format, text, { validateStream: false }) : text;
+}
+
+/** Services and manifests supply much of what is printed, so control characters go, but for lines and colour. */
+export function printable(text: string): string {
+  return text.replace(/\p{Cc}(\[\d{1,2}m)?/gu, (match, colour) => (colour || match === "\n" ? match : " "));
+}
+
+export const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
