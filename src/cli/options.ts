@@ -14,6 +14,8 @@ export interface CommonOptions {
 
 export interface PlanningOptions extends CommonOptions {
   readonly waive?: readonly string[];
+  readonly allowReplace?: readonly string[];
+  readonly adopt?: readonly string[] | true;
 }
 
 export const repeated = (value: string, earlier: readonly string[] = []) => [...earlier, value];
@@ -41,6 +43,13 @@ export function withPlanningOptions(command: Command, json: string, timeout: str
   command.addOption(fileOption().makeOptionMandatory());
   command.option("--waive <code>", "treat a failed check with this problem code as a warning; repeats", repeated);
   return withRemoteOptions(command, json, timeout);
+}
+
+/** What apply may do only when told. `plan` takes these too, to show the effect. */
+export function withConsentOptions(command: Command): Command {
+  return command
+    .option("--allow-replace <KIND/NAME>", "delete and create anew what cannot change in place; repeats", repeated)
+    .option("--adopt [KIND/NAME...]", "take over existing objects, for these manifests or for all");
 }
 
 function duration(text: string): number {

@@ -3,7 +3,7 @@ import { ProblemError } from "../common/problem.ts";
 import type { Expansion } from "../engine/expand.ts";
 import type { Graph } from "../engine/graph.ts";
 import type { Kind } from "../engine/kind.ts";
-import { manifestKey, manifestTitle } from "../engine/manifest.ts";
+import { type Manifest, manifestKey, manifestTitle } from "../engine/manifest.ts";
 import { catalog } from "../kinds/catalog.ts";
 
 export function usageProblem(message: string, fix: string): ProblemError {
@@ -34,4 +34,11 @@ export function findManifest({ expansions }: Graph, target: string): Expansion {
   }
   const titles = expansions.map(({ manifest }) => manifestTitle(manifest));
   throw usageProblem(`The files have no manifest ${target}.`, suggest(target, titles));
+}
+
+/** The manifests that an option names. `true`, the option without a value, stands for all. */
+export function chosen(graph: Graph, targets: readonly string[] | true = []): (manifest: Manifest) => boolean {
+  if (targets === true) return () => true;
+  const manifests = new Set(targets.map((target) => findManifest(graph, target).manifest));
+  return (manifest) => manifests.has(manifest);
 }

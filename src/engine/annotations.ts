@@ -4,4 +4,6 @@ export const annotations = {
   dependsOn: "garboard.dev/depends-on",
   /** The name of a Secret in the manifest's namespace. */
   credentialFrom: "garboard.dev/credential-from",
+  /** One of `reconcilePolicies`. */
+  reconcilePolicy: "garboard.dev/reconcile-policy",
 } as const;

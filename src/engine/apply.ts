@@ -3,7 +3,7 @@ import type { Decision } from "./decide.ts";
 import { subjectOf, type Wait } from "./events.ts";
 import { prerequisites } from "./order.ts";
 import { observedOutputs, resolveInputs } from "./outputs.ts";
-import type { Change, Plan } from "./plan.ts";
+import { type Change, isWork, type Plan } from "./plan.ts";
 import type { Resource } from "./resource.ts";
 import type { Run } from "./session.ts";
 import { Task } from "./task.ts";
@@ -46,18 +46,18 @@ export async function applyPlan(plan: Plan, run: Run): Promise<Outcome> {
 
   async function perform(change: Change, upstreamChanged: boolean): Promise<Result> {
     const { resource } = change;
-    const task = new Task(run, resource, grantsFor(resource));
+    const task = new Task(run, change, grantsFor(resource));
     const startedAt = Date.now();
     try {
-      if (change.action === "delete") await task.remove(change);
-      else settle(resource, await task.converge(knownInputs(resource, knowledge)));
+      if (change.action === "delete" || change.action === "replace") await task.remove(change);
+      if (change.action !== "delete") settle(resource, await task.converge(knownInputs(resource, knowledge)));
     } catch (error) {
       if (run.signal.aborted) unfinished.push({ resource, wait: task.patience.lastWait });
       else fail(resource, error);
       return { blockedBy: resource };
     }
     // A planned change may have been made by an earlier one, as a cluster's create makes its pools.
-    const action = task.action === "none" ? change.action : task.action;
+    const action = task.action === "none" || change.action === "replace" ? change.action : task.action;
     const counts = action !== "none" && !resource.type.readsOnly;
     if (counts) changed += 1;
     const announced = counts || task.patience.lastWait;
@@ -75,12 +75,12 @@ export async function applyPlan(plan: Plan, run: Run): Promise<Outcome> {
     const blocked = before.find((result) => "blockedBy" in result);
     if (blocked) {
       const cause = `the ${blocked.blockedBy.definition.label} did not finish`;
-      const worthSaying = change.action !== "none" && !change.resource.type.readsOnly && !run.signal.aborted;
+      const worthSaying = isWork(change) && !change.resource.type.readsOnly && !run.signal.aborted;
       if (worthSaying) run.emit({ type: "skipped", ...subjectOf(change.resource), cause });
       return blocked;
     }
     const upstreamChanged = plan.goal === "apply" && before.some((result) => "changed" in result && result.changed);
-    if (change.action !== "none" || upstreamChanged) return perform(change, upstreamChanged);
+    if (isWork(change) || (upstreamChanged && !change.authority.held)) return perform(change, upstreamChanged);
     settle(change.resource, change);
     return { changed: false };
   }

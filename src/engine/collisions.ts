@@ -7,9 +7,9 @@ import type { Knowledge } from "./value.ts";
 /** Two manifests that would create one object, as equal names in two namespaces can. A forecast `id` shows it. */
 export function collisions(changes: readonly Change[], expected: Knowledge): Problem[] {
   const creators = new Map<string, Resource>();
-  return changes.flatMap(({ resource, action }) => {
+  return changes.flatMap(({ resource, action, authority }) => {
     const id = expected(resource)?.id;
-    if (action !== "create" || resource.type.readsOnly || typeof id !== "string") return [];
+    if (action !== "create" || authority.held || resource.type.readsOnly || typeof id !== "string") return [];
     const key = `${resource.type.name} ${id.toLowerCase()}`;
     const first = creators.get(key) ?? resource;
     creators.set(key, first);

@@ -1,6 +1,8 @@
 import { ProblemError } from "../common/problem.ts";
+import type { Authority } from "./authority.ts";
 import type { FieldChange } from "./diff.ts";
-import { describeOwner } from "./marker.ts";
+import { manifestTitle } from "./manifest.ts";
+import { describeOwner, sameManifest } from "./marker.ts";
 import type { Resource } from "./resource.ts";
 import type { Action, Found } from "./resource-type.ts";
 import type { Context } from "./session.ts";
@@ -16,6 +18,8 @@ export interface Decision extends ResolvedInputs {
   readonly action: Action;
   readonly fields: readonly FieldChange[];
   readonly found?: Found<unknown>;
+  /** The other door that manages this very manifest. */
+  readonly managedBy?: string;
 }
 
 export async function find(resource: Resource, address: Planned<object>, context: Context) {
@@ -24,18 +28,37 @@ export async function find(resource: Resource, address: Planned<object>, context
   return observation?.status === "absent" ? undefined : observation;
 }
 
-export async function decideApply(resource: Resource, inputs: ResolvedInputs, context: Context): Promise<Decision> {
-  const found = await find(resource, inputs.address, context);
-  if (found?.status === "foreign") throw notOurs(resource, found);
+export function decideApply(
+  resource: Resource,
+  inputs: ResolvedInputs,
+  found: Found<unknown> | undefined,
+  authority: Authority,
+  context: Context,
+): Decision {
   if (found?.status === "met") return { ...inputs, action: found.pending ? "wait" : "none", fields: [], found };
   const fields = resource.type.diff({ ...inputs, current: found?.state }, context);
-  return { ...inputs, action: actionFor(found, fields), fields, found };
+  if (found?.status !== "foreign") return { ...inputs, action: actionFor(found, fields), fields, found };
+  const settings = fields.filter((change) => !change.marks);
+  if (!authority.adopts) {
+    const managedBy = otherManager(resource, found, authority, context);
+    return { ...inputs, action: actionFor(found, settings), fields: settings, found, managedBy };
+  }
+  const from = found.owner && describeOwner(found.owner);
+  const adoption = [{ field: "owner", from, to: describeOwner(context.marker), marks: true }, ...settings];
+  return { ...inputs, action: actionFor(found, adoption), fields: adoption, found };
 }
 
-export async function decideDestroy(resource: Resource, inputs: ResolvedInputs, context: Context): Promise<Decision> {
-  const found = await find(resource, inputs.address, context);
-  if (found?.status === "foreign" && resource.type.remove) throw notOurs(resource, found);
-  return { ...inputs, action: found?.status === "ours" && resource.type.remove ? "delete" : "none", fields: [], found };
+export function decideDestroy(
+  resource: Resource,
+  inputs: ResolvedInputs,
+  found: Found<unknown> | undefined,
+  authority: Authority,
+  context: Context,
+): Decision {
+  const removable = resource.type.remove !== undefined && !authority.held;
+  const managedBy =
+    removable && found?.status === "foreign" ? otherManager(resource, found, authority, context) : undefined;
+  return { ...inputs, action: removable && found?.status === "ours" ? "delete" : "none", fields: [], found, managedBy };
 }
 
 function actionFor(found: Found<unknown> | undefined, fields: readonly FieldChange[]): Action {
@@ -45,22 +68,32 @@ function actionFor(found: Found<unknown> | undefined, fields: readonly FieldChan
   return found.pending ? "wait" : "none";
 }
 
-function notOurs({ definition }: Resource, { owner }: Found<unknown>): ProblemError {
+/** A foreign object is an error, unless it is only to be read, or another door manages it for the same manifest. */
+function otherManager(resource: Resource, found: Found<unknown>, authority: Authority, { marker }: Context) {
+  if (sameManifest(found.owner, marker) && found.owner.manager !== marker.manager) return found.owner.manager;
+  if (authority.readsForeign) return undefined;
+  throw notOurs(resource, found);
+}
+
+export function notOurs({ definition, manifest }: Resource, { owner }: Found<unknown>): ProblemError {
   return new ProblemError({
     code: "not-ours",
     message: `The ${definition.label} exists already and is not ours, so it is left untouched.`,
     cause: owner ? `Its marker names ${describeOwner(owner)}.` : "It carries no Garboard marker.",
-    fix: "Choose another name, or drop this manifest and refer to the existing object by its id.",
+    fix: `Choose another name, refer to the existing object by its id, or take it over: apply --adopt ${manifestTitle(manifest)}`,
   });
 }
 
-export function replaceRefused({ definition }: Resource, fields: readonly FieldChange[]): ProblemError {
+export function replaceRefused({ definition, manifest }: Resource, fields: readonly FieldChange[]): ProblemError {
   const changes = fields
     .filter((change) => change.immutable)
-    .map(({ field, from, to }) => `${field} (${JSON.stringify(from)} to ${JSON.stringify(to) ?? "a new value"})`);
+    .map(
+      ({ field, from, to }) =>
+        `${field} (${JSON.stringify(from) ?? "not set"} to ${JSON.stringify(to) ?? "a new value"})`,
+    );
   return new ProblemError({
     code: "immutable-change",
     message: `The ${definition.label} cannot change ${changes.join(", ")} in place, and is never replaced unasked.`,
-    fix: "Restore the old value, or destroy the manifest and apply it again.",
+    fix: `Restore the old value. To delete it with all that it holds and make it anew: --allow-replace ${manifestTitle(manifest)}`,
   });
 }

@@ -1,12 +1,15 @@
 import { ProblemError, problemsOf } from "../common/problem.ts";
+import { policyOf } from "./authority.ts";
 import { find } from "./decide.ts";
 import type { Expansion } from "./expand.ts";
 import type { Graph } from "./graph.ts";
 import type { Kind } from "./kind.ts";
 import { locateProblem, manifestTitle } from "./manifest.ts";
+import { sameManifest } from "./marker.ts";
 import { manifestOutputs, type OutputRecord, resolveInputs } from "./outputs.ts";
 import { readerFor, visitInOrder } from "./reader.ts";
 import type { Resource } from "./resource.ts";
+import type { Found } from "./resource-type.ts";
 import { createContext, type Run } from "./session.ts";
 import { type Knowledge, sourcesOf, whenKnown } from "./value.ts";
 
@@ -26,7 +29,8 @@ export async function readOutputs(graph: Graph, expansion: Expansion, run: Run):
     const found = await read(resource, (context) => find(resource, address, context)).catch((error: unknown) => {
       throw new ProblemError(...problemsOf(error).map((problem) => resource.locate(problem)));
     });
-    if (found && found.status !== "foreign") outputs.set(resource, { ...resource.type.outputs(found.state, address) });
+    if (found && (found.status !== "foreign" || mayRead(resource, found)))
+      outputs.set(resource, { ...resource.type.outputs(found.state, address) });
   });
   const known = whenKnown(manifestOutputs(expansion, knowledge));
   if (known) return known;
@@ -36,6 +40,11 @@ export async function readOutputs(graph: Graph, expansion: Expansion, run: Run):
     fix: "Run `garboard plan` to see what is missing, then `garboard apply`.",
   };
   throw new ProblemError(locateProblem(problem, manifest));
+}
+
+function mayRead({ manifest }: Resource, { owner }: Found<unknown>): boolean {
+  const { stack, namespace, kind, name } = manifest;
+  return policyOf(manifest) === "skip" || sameManifest(owner, { stack, namespace, kind: kind.name, name });
 }
 
 /** The outputs of an object that no manifest describes. */

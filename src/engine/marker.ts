@@ -41,7 +41,7 @@ export function markerInText(text: string | null | undefined): Marker | undefine
   return parse(stack, owner, manager);
 }
 
-export function sameManifest(found: Marker | undefined, ours: Marker): found is Marker {
+export function sameManifest(found: Marker | undefined, ours: Omit<Marker, "part" | "manager">): found is Marker {
   return (["stack", "namespace", "kind", "name"] as const).every((key) => found?.[key] === ours[key]);
 }
 

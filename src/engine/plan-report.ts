@@ -1,7 +1,8 @@
 import { distinctProblems, type Problem } from "../common/problem.ts";
+import type { Goal } from "./authority.ts";
 import type { FieldChange } from "./diff.ts";
 import { type Subject, subjectOf } from "./events.ts";
-import type { Change, Goal, Plan } from "./plan.ts";
+import type { Change, Plan } from "./plan.ts";
 import type { Action } from "./resource-type.ts";
 import { notKnown } from "./value.ts";
 
@@ -14,6 +15,8 @@ export interface ChangeReport extends Subject {
   readonly type: string;
   /** `unknown` when a problem kept it from being decided. */
   readonly action: Action | "unknown";
+  /** Set when the change is only shown, to the reason why it is not made. */
+  readonly held?: string;
   readonly place?: string;
   readonly note?: string;
   readonly fields: readonly FieldReport[];
@@ -32,10 +35,10 @@ export interface PlanReport {
 }
 
 export function reportPlan(plan: Plan): PlanReport {
-  const shown = plan.changes.filter((change) => !change.resource.type.readsOnly);
+  const shown = plan.changes.filter(({ resource, authority }) => authority.isTarget && !resource.type.readsOnly);
   const changes = (plan.goal === "apply" ? shown : shown.toReversed()).map((change) => reportChange(change, plan));
   const summary = { create: 0, update: 0, replace: 0, delete: 0, wait: 0, none: 0 };
-  for (const { action } of changes) if (action !== "unknown") summary[action] += 1;
+  for (const { action, held } of changes) if (action !== "unknown") summary[held ? "none" : action] += 1;
   const checks = new Map(plan.checks.map(({ name, status }) => [`${status} ${name}`, { name, status }]));
   const stated = new Set(plan.problems.map((problem) => problem.message));
   const doubts = plan.checks.flatMap((check) => (check.status === "unknown" ? [check.problem] : []));
@@ -49,6 +52,7 @@ function reportChange(change: Change, { goal, graph }: Plan): ChangeReport {
     ...subjectOf(resource),
     type: resource.type.name,
     action: change.undecided ? "unknown" : change.action,
+    held: change.authority.held,
     place: change.place,
     note: noteFor(change, goal),
     fields: change.fields.map(({ to, ...rest }) => (to === notKnown ? { ...rest, unknown: true } : { ...rest, to })),
@@ -59,9 +63,10 @@ function reportChange(change: Change, { goal, graph }: Plan): ChangeReport {
   };
 }
 
-function noteFor({ resource, goesWith, found }: Change, goal: Goal): string | undefined {
+function noteFor({ resource, goesWith, found, authority }: Change, goal: Goal): string | undefined {
   if (!resource.type.remove) return goal === "apply" ? found?.pending : undefined;
   if (goesWith) return `goes with the ${goesWith.definition.label}`;
+  if (found && goal === "destroy" && authority.held) return "stays";
   if (found?.status !== "met") return found?.pending;
   return goal === "apply" ? "met by one that is not ours" : "not ours, so it stays";
 }

@@ -1,25 +1,22 @@
-import { distinctProblems, type Problem, problemsOf } from "../common/problem.ts";
+import { distinctProblems, type Problem } from "../common/problem.ts";
+import type { Authority, Goal, PlanOptions } from "./authority.ts";
 import { type Check, undecided } from "./check.ts";
 import { collisions } from "./collisions.ts";
-import { type Decision, decideApply, decideDestroy, type ResolvedInputs, replaceRefused } from "./decide.ts";
+import type { Decision } from "./decide.ts";
 import type { Graph } from "./graph.ts";
-import { type OutputRecord, observedOutputs, resolveInputs } from "./outputs.ts";
-import { type Reader, readerFor, visitInOrder } from "./reader.ts";
+import { holdForOtherManagers, waitingOnHeld } from "./held.ts";
+import { readerFor } from "./reader.ts";
 import type { Resource } from "./resource.ts";
-import type { Context, Run } from "./session.ts";
+import { runChecks } from "./run-checks.ts";
+import type { Run } from "./session.ts";
 import { findStrays } from "./strays.ts";
-import { type Knowledge, type Value, whenKnown } from "./value.ts";
-
-export type Goal = "apply" | "destroy";
-
-export interface PlanOptions {
-  readonly goal: Goal;
-  /** Problem codes whose failed checks count as warnings. The guards at each write still hold. */
-  readonly waived?: readonly string[];
-}
+import { Survey } from "./survey.ts";
+import type { Knowledge } from "./value.ts";
 
 export interface Change extends Decision {
   readonly resource: Resource;
+  /** With `held` set, the change is shown and not made. */
+  readonly authority: Authority;
   /** Set when destroy leaves it to the removal of the object that holds it. */
   readonly goesWith?: Resource;
   /** Marked as ours, and no longer asked for. */
@@ -42,132 +39,41 @@ export interface Plan {
 }
 
 /** Observes everything, then runs every check. It cannot write. */
-export function createPlan(graph: Graph, options: PlanOptions, run: Run): Promise<Plan> {
-  return new Planner(graph, options, run).plan();
+export async function createPlan(graph: Graph, options: PlanOptions, run: Run): Promise<Plan> {
+  const read = readerFor(run);
+  const survey = new Survey(graph, options, read);
+  const { changes: wanted, warnings } = holdForOtherManagers(await survey.decideAll());
+  // After a failed observation it is not known what is wanted, so nothing can be called a stray.
+  const strays = wanted.some((change) => change.undecided) ? [] : await findStrays(graph, wanted, survey, read);
+  const decided = [...wanted, ...strays];
+  const checked = await runChecks(decided, options, survey, read);
+  const doubts = [...warnings, ...survey.warnings].map((problem) => undecided(problem.code, problem));
+  const changes = await Promise.all(
+    decided.map(async (change) => {
+      const { resource, address } = change;
+      if (change.undecided || !resource.type.place) return change;
+      // A credential that is broken has failed the observation or a check already.
+      const place = await read(resource, async (context) => resource.type.place?.(address, context)).catch(
+        () => undefined,
+      );
+      return { ...change, place };
+    }),
+  );
+  run.signal.throwIfAborted();
+  const problems = distinctProblems([
+    ...survey.problems(),
+    ...collisions(wanted, survey.expected),
+    ...(options.goal === "apply" ? waitingOnHeld(graph, wanted) : []),
+    ...checked.flatMap((check) => (check.status === "failed" ? [check.problem] : [])),
+  ]);
+  return { goal: options.goal, graph, changes, checks: [...checked, ...doubts], problems, expected: survey.expected };
 }
 
-class Planner {
-  readonly #graph: Graph;
-  readonly #goal: Goal;
-  readonly #waived: readonly string[];
-  readonly #run: Run;
-  readonly #read: Reader;
-  readonly #changes = new Map<Resource, Change>();
-  readonly #outputs = new Map<Resource, OutputRecord | undefined>();
-  readonly #problems = new Map<Resource, Problem[]>();
-  readonly #doubts: Check[] = [];
-  readonly #expected: Knowledge = (resource) => this.#outputs.get(resource);
-
-  constructor(graph: Graph, { goal, waived = [] }: PlanOptions, run: Run) {
-    this.#waived = waived;
-    this.#graph = graph;
-    this.#goal = goal;
-    this.#run = run;
-    this.#read = readerFor(run);
-  }
-
-  async plan(): Promise<Plan> {
-    const graph = this.#graph;
-    await visitInOrder(graph, (resource) => this.#planResource(resource));
-    const wanted = graph.resources.flatMap((resource) => this.#changes.get(resource) ?? []);
-    // After a failed observation it is not known what is wanted, so nothing can be called a stray.
-    const strays = wanted.some((change) => change.undecided) ? [] : await this.#findStrays(wanted);
-    const decided = [...wanted, ...strays];
-    const removed = decided.filter((change) => change.action === "delete");
-    const removing = new Set(removed.flatMap((change) => change.found?.id ?? []));
-    const checks = (await Promise.all(decided.map((change) => this.#check(change, removing))))
-      .flat()
-      .concat(this.#doubts);
-    const changes = await Promise.all(decided.map((change) => this.#withPlace(change)));
-    this.#run.signal.throwIfAborted();
-    const problems = distinctProblems([
-      ...[...graph.resources, ...this.#problems.keys()].flatMap((resource) => this.#problems.get(resource) ?? []),
-      ...collisions(wanted, this.#expected),
-      ...checks.flatMap((check) => (check.status === "failed" ? [check.problem] : [])),
-    ]);
-    return { goal: this.#goal, graph, changes, checks, problems, expected: this.#expected };
-  }
-
-  async #planResource(resource: Resource): Promise<void> {
-    const inputs = resolveInputs(resource, this.#expected);
-    const goesWith = this.#removedContainer(resource.definition.inside);
-    if (goesWith) {
-      this.#changes.set(resource, { ...inputs, resource, action: "none", fields: [], goesWith });
-      return;
-    }
-    try {
-      const decision = await this.#read(resource, (context) => this.#decide(resource, inputs, context));
-      const blind = !whenKnown(inputs.address) && this.#followsUndecided(resource);
-      this.#changes.set(resource, { ...decision, resource, undecided: blind });
-      if (decision.action === "replace") this.#report(resource, replaceRefused(resource, decision.fields));
-    } catch (error) {
-      this.#changes.set(resource, { ...inputs, resource, action: "none", fields: [], undecided: true });
-      this.#report(resource, error);
-    }
-  }
-
-  async #decide(resource: Resource, inputs: ResolvedInputs, context: Context): Promise<Decision> {
-    const decision = await (this.#goal === "apply" ? decideApply : decideDestroy)(resource, inputs, context);
-    const survivor = decision.action === "replace" ? undefined : decision.found;
-    // Destroy needs the forecast too: the id of a cluster that is gone still leads to its deploy key.
-    const changes = !survivor || (decision.action !== "none" && decision.action !== "delete");
-    const forecast = changes ? await resource.type.forecast?.({ ...inputs, current: survivor?.state }, context) : {};
-    this.#outputs.set(resource, { ...observedOutputs(resource, { ...decision, found: survivor }), ...forecast });
-    return decision;
-  }
-
-  #followsUndecided(resource: Resource): boolean {
-    return this.#graph.dependencies(resource).some((dependency) => this.#changes.get(dependency)?.undecided);
-  }
-
-  #removedContainer(inside: Value<unknown> | undefined): Resource | undefined {
-    const containers = (inside?.sources() ?? []).map((source) => this.#changes.get(source));
-    const removed = containers.every((change) => change?.action === "delete" || change?.goesWith);
-    return removed ? (containers[0]?.goesWith ?? containers[0]?.resource) : undefined;
-  }
-
-  #findStrays(wanted: readonly Change[]): Promise<Change[]> {
-    return findStrays({
-      expansions: this.#graph.expansions,
-      wanted,
-      knowledge: this.#expected,
-      read: this.#read,
-      skips: (sweep) => this.#removedContainer(sweep.inside) !== undefined,
-      warn: (problem) => this.#doubts.push(undecided("search for dropped objects", problem)),
-      report: (resource, error) => this.#report(resource, error),
-    });
-  }
-
-  async #check(change: Change, removing: ReadonlySet<string>): Promise<Check[]> {
-    const { resource, address, desired, action, fields, found } = change;
-    if (change.goesWith || this.#problems.has(resource)) return [];
-    const proposal = { address, desired, action, fields, current: found?.state, goal: this.#goal, removing };
-    const checks = await this.#read(resource, async (context) => resource.type.check?.(proposal, context)).catch(
-      (error: unknown) => problemsOf(error).map((problem) => undecided(resource.definition.label, problem)),
-    );
-    return (checks ?? []).map((check) => {
-      if (check.status === "passed") return check;
-      const status = this.#waived.includes(check.problem.code) ? "unknown" : check.status;
-      return { ...check, status, problem: resource.locate(check.problem) };
-    });
-  }
-
-  async #withPlace(change: Change): Promise<Change> {
-    const { resource, address } = change;
-    if (change.undecided || !resource.type.place) return change;
-    // A credential that is broken has failed the observation or a check already.
-    const place = await this.#read(resource, async (context) => resource.type.place?.(address, context)).catch(
-      () => undefined,
-    );
-    return { ...change, place };
-  }
-
-  #report(resource: Resource, error: unknown): void {
-    const problems = problemsOf(error).map((problem) => resource.locate(problem));
-    this.#problems.set(resource, [...(this.#problems.get(resource) ?? []), ...problems]);
-  }
+/** Whether carrying out the change does anything. */
+export function isWork(change: Change): boolean {
+  return change.action !== "none" && !change.authority.held;
 }
 
 export function hasChanges(plan: Plan): boolean {
-  return plan.changes.some((change) => change.action !== "none");
+  return plan.changes.some(isWork);
 }

@@ -10,7 +10,8 @@ export type Action = "none" | "create" | "update" | "replace" | "wait" | "delete
 export interface Found<State> {
   /**
    * - `ours`: carries this resource's marker.
-   * - `foreign`: stands where ours would and is not ours. It is never written, unless the user adopts it.
+   * - `foreign`: stands where ours would and is not ours. It is never written, unless the user adopts it:
+   *   `converge` then gets it as `current`, with a field named `owner`, and must write the marker.
    * - `met`: serves the purpose without being ours, like an equal grant. It is never written or removed.
    */
   readonly status: "ours" | "foreign" | "met";

@@ -1,55 +1,56 @@
-import type { Problem } from "../common/problem.ts";
 import { find } from "./decide.ts";
-import type { Expansion } from "./expand.ts";
+import type { Graph } from "./graph.ts";
+import type { Manifest } from "./manifest.ts";
 import type { Change } from "./plan.ts";
 import type { Reader } from "./reader.ts";
 import { Resource } from "./resource.ts";
 import type { Marked, Sweep } from "./scope.ts";
-import { type Knowledge, resolve, whenKnown } from "./value.ts";
-
-export interface StraySearch {
-  readonly expansions: readonly Expansion[];
-  readonly wanted: readonly Change[];
-  readonly knowledge: Knowledge;
-  readonly read: Reader;
-  skips(sweep: Sweep): boolean;
-  warn(problem: Problem): void;
-  report(resource: Resource, error: unknown): void;
-}
+import type { Survey } from "./survey.ts";
+import { resolve, whenKnown } from "./value.ts";
 
 /** Objects that carry a manifest's marker although no resource of the run asks for them. */
-export async function findStrays(search: StraySearch): Promise<Change[]> {
+export async function findStrays(
+  graph: Graph,
+  wanted: readonly Change[],
+  survey: Survey,
+  read: Reader,
+): Promise<Change[]> {
   // Across all manifests: a grant that two of them need stays until neither does.
-  const claimed = new Set(search.wanted.flatMap((change) => change.found?.id ?? []));
+  const claimed = new Set(wanted.flatMap((change) => change.found?.id ?? []));
+  // Any of a manifest's changes gives the sweep its credential, its authority and a place for problems.
+  const samples = new Map<Manifest, Change>(wanted.toReversed().map((change) => [change.resource.manifest, change]));
 
-  async function sweepOnce(sweep: Sweep, first: Resource): Promise<Change[]> {
-    const where = whenKnown(resolve(sweep.where, search.knowledge));
-    if (!where || search.skips(sweep)) return [];
-    const listed = await search.read(first, (context) =>
-      sweep.list(where, context, (problem) => search.warn(first.locate(problem))),
+  async function sweepOnce(sweep: Sweep, sample: Change): Promise<Change[]> {
+    const where = whenKnown(resolve(sweep.where, survey.expected));
+    if (!where || survey.removedContainer(sweep.inside)) return [];
+    const listed = await read(sample.resource, (context) =>
+      sweep.list(where, context, (problem) => survey.warnings.push(sample.resource.locate(problem))),
     );
     const unclaimed = listed.filter(({ id }) => !claimed.has(id) && claimed.add(id));
-    return (await Promise.all(unclaimed.map((marked) => confirm(marked, first)))).flat();
+    return (await Promise.all(unclaimed.map((marked) => confirm(marked, sample)))).flat();
   }
 
   // A listing may be stale, so it only nominates.
-  async function confirm({ type, part, label, address }: Marked, first: Resource): Promise<Change[]> {
+  async function confirm(
+    { type, part, label, address }: Marked,
+    { resource: { manifest }, authority }: Change,
+  ): Promise<Change[]> {
     const reason = "its removal from the manifest";
-    const resource = new Resource(first.manifest, type, { part, label, reason, address, desired: {} });
-    const found = await search.read(resource, (context) => find(resource, address, context));
+    const resource = new Resource(manifest, type, { part, label, reason, address, desired: {} });
+    const found = await read(resource, (context) => find(resource, address, context));
     if (found?.status !== "ours") return [];
-    return [{ resource, address, desired: {}, action: "delete", fields: [], found, stray: true }];
+    return [{ resource, authority, address, desired: {}, action: "delete", fields: [], found, stray: true }];
   }
 
-  const searches = search.expansions.flatMap(({ sweeps, resources: [first] }) =>
-    first
-      ? sweeps.map((sweep) =>
-          sweepOnce(sweep, first).catch((error: unknown) => {
-            search.report(first, error);
-            return [];
-          }),
-        )
-      : [],
-  );
+  const searches = graph.expansions.flatMap(({ manifest, sweeps }) => {
+    const sample = samples.get(manifest);
+    if (!sample?.authority.isTarget) return [];
+    return sweeps.map((sweep) =>
+      sweepOnce(sweep, sample).catch((error: unknown) => {
+        survey.report(sample.resource, error);
+        return [];
+      }),
+    );
+  });
   return (await Promise.all(searches)).flat();
 }

@@ -41,7 +41,7 @@ export function diffTags(wanted: Tags | NotKnown, current: Tags | undefined, mar
   const dropped = Object.keys(before).filter((field) => !(field in after));
   const changes = [...diffFields(after, before), ...dropped.map((field) => ({ field, from: before[field] }))];
   const visible = changes.filter(({ field }) => !isMarkerTag(field.slice("tags.".length)));
-  return current && visible.length === 0 ? changes : visible;
+  return current && visible.length === 0 ? changes.map((change) => ({ ...change, marks: true })) : visible;
 }
 
 // Both clouds compare keys without case, and may answer in another spelling.

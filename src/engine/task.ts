@@ -1,12 +1,22 @@
 import pLimit from "p-limit";
 import { ProblemError } from "../common/problem.ts";
-import { type Decision, decideApply, decideDestroy, type ResolvedInputs, replaceRefused } from "./decide.ts";
+import type { Authority } from "./authority.ts";
+import {
+  type Decision,
+  decideApply,
+  decideDestroy,
+  find,
+  notOurs,
+  type ResolvedInputs,
+  replaceRefused,
+} from "./decide.ts";
 import { type Subject, subjectOf } from "./events.ts";
 import { Patience } from "./patience.ts";
+import type { Change } from "./plan.ts";
 import type { Resource } from "./resource.ts";
 import type { Action } from "./resource-type.ts";
 import { type Context, createContext, markerFor, type Run } from "./session.ts";
-import { type Step, waiting } from "./step.ts";
+import { done, type Step, waiting } from "./step.ts";
 
 const faultBudgetMs = 5 * 60_000;
 // Reads can lag behind a write. Writing again in that time could make a duplicate.
@@ -21,14 +31,16 @@ export class Task {
   action: Action = "none";
   readonly #run: Run;
   readonly #resource: Resource;
+  readonly #authority: Authority;
   readonly #subject: Subject;
   readonly #grants: Context["grants"];
   #attempted = "";
   #completed: { readonly work: string; readonly at: number } | undefined;
 
-  constructor(run: Run, resource: Resource, grants: Context["grants"]) {
+  constructor(run: Run, { resource, authority }: Change, grants: Context["grants"]) {
     this.#run = run;
     this.#resource = resource;
+    this.#authority = authority;
     this.#subject = subjectOf(resource);
     this.#grants = grants;
     this.patience = new Patience(run, this.#subject, faultBudgetMs);
@@ -37,7 +49,7 @@ export class Task {
   converge(inputs: ResolvedInputs): Promise<Decision> {
     const resource = this.#resource;
     return this.#drive(inputs, async () => {
-      const decision = await decideApply(resource, inputs, this.#context(false));
+      const decision = await this.#decide(decideApply, inputs);
       if (decision.action === "replace") throw replaceRefused(resource, decision.fields);
       const target = { ...inputs, current: decision.found?.state, fields: decision.fields };
       return this.#act(decision, (context) => resource.type.converge(target, context));
@@ -45,14 +57,23 @@ export class Task {
   }
 
   remove(inputs: ResolvedInputs): Promise<Decision> {
-    const { type } = this.#resource;
     return this.#drive(inputs, async () => {
-      const decision = await decideDestroy(this.#resource, inputs, this.#context(false));
-      return this.#act(decision, async (context) => {
-        const step = await type.remove?.(inputs.address, decision.found?.state, context);
-        return step ?? { status: "done" };
-      });
+      const decision = await this.#decide(decideDestroy, inputs);
+      const { type } = this.#resource;
+      return this.#act(
+        decision,
+        async (context) => (await type.remove?.(inputs.address, decision.found?.state, context)) ?? done,
+      );
     });
+  }
+
+  async #decide(decide: typeof decideApply, inputs: ResolvedInputs): Promise<Decision> {
+    const context = this.#context(false);
+    const found = await find(this.#resource, inputs.address, context);
+    const decision = decide(this.#resource, inputs, found, this.#authority, context);
+    // Another door has taken it over since the plan.
+    if (found && decision.managedBy) throw notOurs(this.#resource, found);
+    return decision;
   }
 
   async #act(decision: Decision, write: (context: Context) => Promise<Step>): Promise<Turn> {

@@ -2,6 +2,7 @@ import { suggest } from "../common/nearest.ts";
 import type { Problem } from "../common/problem.ts";
 import { isRecord } from "../common/records.ts";
 import { annotations } from "../engine/annotations.ts";
+import { reconcilePolicies } from "../engine/authority.ts";
 import type { Catalog } from "../engine/kind.ts";
 import { type ManifestReference, stackLabel } from "../engine/manifest.ts";
 import { formatField } from "./field-path.ts";
@@ -41,4 +42,13 @@ export function orderingReferences(metadata: Readonly<Record<string, unknown>>, 
     }
   }
   return { references, problems };
+}
+
+/** An unknown policy is never taken for `manage`: the user who wrote `Skip` expects no write. */
+export function policyProblems(metadata: Readonly<Record<string, unknown>>): Problem[] {
+  const policy = isRecord(metadata.annotations) ? metadata.annotations[annotations.reconcilePolicy] : undefined;
+  if (typeof policy !== "string" || reconcilePolicies.some((known) => known === policy)) return [];
+  const field = formatField(["metadata", "annotations", annotations.reconcilePolicy]);
+  const message = `"${policy}" is not a reconcile policy.`;
+  return [{ code: "invalid-value", message, fix: suggest(policy, reconcilePolicies), field }];
 }

@@ -6,7 +6,7 @@ import { apiVersion, type Manifest, type ManifestReference, stackLabel, titleOf 
 import type { SourceDocument } from "./document.ts";
 import { envelopeOf, secretEnvelope } from "./envelope.ts";
 import { parseField } from "./field-path.ts";
-import { orderingReferences, unknownOwnKeys } from "./metadata-rules.ts";
+import { orderingReferences, policyProblems, unknownOwnKeys } from "./metadata-rules.ts";
 import { checkDocument } from "./schema-problems.ts";
 
 /** One document, judged alone. Its name and references are kept even when it has faults. */
@@ -56,7 +56,12 @@ function validateManifest(document: SourceDocument, kind: Kind, catalog: Catalog
   const rawMetadata = isRecord(document.value) && isRecord(document.value.metadata) ? document.value.metadata : {};
   const ordering = orderingReferences(rawMetadata, catalog);
   const references = [...checked.references, ...ordering.references];
-  const problems = [...checked.problems, ...ordering.problems, ...unknownOwnKeys(rawMetadata)];
+  const problems = [
+    ...checked.problems,
+    ...ordering.problems,
+    ...unknownOwnKeys(rawMetadata),
+    ...policyProblems(rawMetadata),
+  ];
   if (!data) return { references, problems };
   const { name, namespace, labels, annotations } = data.metadata;
   const broken = kind.validate?.(data.spec, name) ?? [];

@@ -1,9 +1,10 @@
 import { formatDuration } from "../../common/duration.ts";
 import { type Problem, ProblemError, problemsOf } from "../../common/problem.ts";
 import { applyPlan, type Outcome, timeoutProblems } from "../../engine/apply.ts";
+import type { Goal } from "../../engine/authority.ts";
 import { manifestTitle } from "../../engine/manifest.ts";
 import { manifestOutputs } from "../../engine/outputs.ts";
-import { type Goal, hasChanges, type Plan } from "../../engine/plan.ts";
+import { hasChanges, type Plan } from "../../engine/plan.ts";
 import { confirm } from "../confirm.ts";
 import { type Invocation, invoke } from "../invocation.ts";
 import type { PlanningOptions } from "../options.ts";

@@ -1,9 +1,9 @@
 import { Command } from "commander";
-import type { Goal } from "../../engine/plan.ts";
+import type { Goal } from "../../engine/authority.ts";
 import type { ApplyOptions } from "../actions/apply.ts";
-import { withPlanningOptions } from "../options.ts";
+import { withConsentOptions, withPlanningOptions } from "../options.ts";
 
-export const applyCommand = () => convergeCommand("apply", "plan, confirm, and make the changes");
+export const applyCommand = () => withConsentOptions(convergeCommand("apply", "plan, confirm, and make the changes"));
 export const destroyCommand = () => convergeCommand("destroy", "remove what the manifests created, in reverse order");
 
 function convergeCommand(goal: Goal, description: string): Command {

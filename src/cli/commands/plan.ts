@@ -1,10 +1,10 @@
 import { Command } from "commander";
 import type { PlanCommandOptions } from "../actions/plan.ts";
-import { withPlanningOptions } from "../options.ts";
+import { withConsentOptions, withPlanningOptions } from "../options.ts";
 
 export function planCommand(): Command {
   const command = new Command("plan").description("run the checks, then show what apply would change and why");
-  return withPlanningOptions(command, "print the plan as one JSON object", "20m")
+  return withPlanningOptions(withConsentOptions(command), "print the plan as one JSON object", "20m")
     .option("--detailed-exitcode", "exit with 2 when there are changes")
     .option("--destroy", "show what destroy would remove")
     .action(async (options: PlanCommandOptions) => (await import("../actions/plan.ts")).plan(options));

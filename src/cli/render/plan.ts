@@ -30,7 +30,9 @@ export function renderPlan(report: PlanReport): string {
 function renderChange(change: ChangeReport, action: Action): string[] {
   const [sign, colour] = looks[action];
   const verb = action === "none" ? "" : `${action} `;
-  const details = [change.note, change.place].filter(Boolean).join("; ");
+  const details = [change.note, change.held && `not applied, as ${change.held}`, change.place]
+    .filter(Boolean)
+    .join("; ");
   const subject = change.because ? `${change.label}, because of ${change.because}` : change.label;
   const heading = `  ${paint(colour, `${sign} ${verb}`)}${subject}${details && paint("dim", ` (${details})`)}`;
   return [heading, ...change.fields.map((field) => `      ${renderField(field, action === "create")}`)];
