@@ -56,13 +56,16 @@ export async function applyPlan(plan: Plan, run: Run): Promise<Outcome> {
       else fail(resource, error);
       return { blockedBy: resource };
     }
+    return { changed: finish(change, task, Date.now() - startedAt) || upstreamChanged };
+  }
+
+  function finish({ resource, action: planned }: Change, task: Task, tookMs: number): boolean {
     // A planned change may have been made by an earlier one, as a cluster's create makes its pools.
-    const action = task.action === "none" || change.action === "replace" ? change.action : task.action;
+    const action = task.action === "none" || planned === "replace" ? planned : task.action;
     const counts = action !== "none" && !resource.type.readsOnly;
     if (counts) changed += 1;
-    const announced = counts || task.patience.lastWait;
-    if (announced) run.emit({ type: "done", ...subjectOf(resource), action, tookMs: Date.now() - startedAt });
-    return { changed: upstreamChanged || action !== "none" };
+    if (counts || task.patience.lastWait) run.emit({ type: "done", ...subjectOf(resource), action, tookMs });
+    return action !== "none";
   }
 
   function fail(resource: Resource, error: unknown): void {

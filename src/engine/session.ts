@@ -21,6 +21,8 @@ export interface SessionOptions {
   readonly secrets: SecretSource;
   /** Whether manifests and credentials may use this machine's files, programs and sign-ins. False for tenants. */
   readonly localAccess: boolean;
+  /** A token of a namespace's own ServiceAccount, for workload identity. Only the operator can mint one. */
+  serviceAccountToken?(namespace: string, audience: string): Promise<string>;
 }
 
 /** What outlives a run: sockets, tokens and the bound on concurrent steps. */

@@ -22,6 +22,8 @@ export interface SelectedCluster {
   readonly id: Value<string>;
   /** Unknown until the cluster exists. What depends on it starts when the API server may be called. */
   readonly cluster: Value<Cluster>;
+  /** The issuer of its service-account tokens. Calling this turns it on, where the cluster is a manifest of ours. */
+  issuer?(): Value<string>;
 }
 
 /** One way to name a cluster in a manifest, such as `cluster.aks`. Clouds offer these, so Flux knows no cloud. */

@@ -1,0 +1,36 @@
+import type { z } from "zod";
+import type { Reference } from "../engine/reference.ts";
+import type { Resource } from "../engine/resource.ts";
+import type { Scope } from "../engine/scope.ts";
+import type { Context } from "../engine/session.ts";
+import type { Value } from "../engine/value.ts";
+import type { Credential } from "../net/http.ts";
+import type { SelectedCluster } from "./cluster.ts";
+
+export interface FederationRequest {
+  readonly cluster: SelectedCluster;
+  /** An identity to use. Without one, an identity is derived beside the cluster. */
+  readonly identity: Reference | undefined;
+  readonly serviceAccounts: readonly { readonly namespace: string; readonly name: string }[];
+  /** Completes "because of ..." for what is derived. */
+  readonly reason: string;
+  readonly field: string;
+}
+
+export interface FederatedIdentity {
+  readonly clientId: Value<string>;
+  readonly objectId: Value<string>;
+  readonly tenantId: Value<string>;
+  /** The host that pods sign in at. */
+  readonly authority: Value<string>;
+  /** The trust in each service account. They count as grants, so a consumer can wait for them to take effect. */
+  readonly trusts: readonly Resource[];
+}
+
+/** A cloud's directory that trusts a cluster's service accounts. Flux uses it without knowing the cloud. */
+export interface Federation {
+  readonly identitySchema: z.ZodType<Reference>;
+  federate(scope: Scope, request: FederationRequest): FederatedIdentity;
+  /** The caller's own sign-in, for another service of that directory. */
+  callerCredential(audience: string, origin: string, context: Context): Promise<Credential>;
+}
