@@ -119,6 +119,22 @@ export function testKubeBehaviour(cluster) {
     expect([metadata.generation, (await apply(deployment([main]))).body.metadata.generation]).toEqual([3, 3]);
   });
 
+  test("a strategic merge patch changes one container, and null deletes", async () => {
+    const object = deployment([
+      { name: "a", image: "a:1" },
+      { name: "b", image: "b:1" },
+    ]);
+    object.metadata = { name: "patched", namespace: "default", labels: { stays: "yes", goes: "yes" } };
+    await apply(object);
+    const patch = {
+      metadata: { labels: { goes: null } },
+      spec: { template: { spec: { containers: [{ name: "b", image: "b:2" }] } } },
+    };
+    const { body } = await send("PATCH", pathOf(object), patch, "application/strategic-merge-patch+json");
+    expect(body.metadata.labels).toEqual({ stays: "yes" });
+    expect(body.spec.template.spec.containers.map(({ image }) => image)).toEqual(["a:1", "b:2"]);
+  });
+
   test("stringData becomes data, and a later apply does not remove its old keys", async () => {
     const secret = (stringData) => ({ ...configMap("key"), kind: "Secret", stringData });
     await apply(secret({ old: "hunter2" }));

@@ -32,7 +32,7 @@ export interface Definition extends KubeObject {
   status?: { conditions?: Condition[]; storedVersions?: string[] };
 }
 
-function builtIn(apiVersion: string, kind: string, traits = "", shortName?: string): Resource {
+function builtIn(apiVersion: string, kind: string, traits = "", shortNames?: string): Resource {
   const [version = "", group = ""] = apiVersion.split("/").reverse();
   return {
     group,
@@ -40,7 +40,7 @@ function builtIn(apiVersion: string, kind: string, traits = "", shortName?: stri
     apiVersion,
     kind,
     plural: `${kind.toLowerCase().replace(/y$/, "ie").replace(/s$/, "se")}s`,
-    shortNames: shortName ? [shortName] : undefined,
+    shortNames: shortNames?.split(" "),
     namespaced: !traits.includes("cluster"),
     hasStatus: traits.includes("status"),
     hasGeneration: traits.includes("generation"),
@@ -52,7 +52,7 @@ export const definitions = builtIn(
   "apiextensions.k8s.io/v1",
   "CustomResourceDefinition",
   "cluster status generation",
-  "crd",
+  "crd crds",
 );
 export const accessReviews = builtIn("authorization.k8s.io/v1", "SelfSubjectAccessReview", "cluster");
 

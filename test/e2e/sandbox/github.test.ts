@@ -1,8 +1,10 @@
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import http from "node:http";
 import { text } from "node:stream/consumers";
 import ssh2 from "ssh2";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { root } from "../../support/cli.ts";
 import { sshKey } from "../../support/gitops-world.ts";
 import { startSandbox } from "../../support/sandbox.ts";
 
@@ -25,7 +27,9 @@ async function api(url, { token = box.env.GITHUB_TOKEN, method = "GET", body = u
 const addKey = (key, fields = {}) => api(keys, { method: "POST", body: { key: key.publicKey, ...fields } });
 
 async function tunnel(path) {
-  const [, socket] = await once(http.request(box.env.HTTPS_PROXY, { method: "CONNECT", path }).end(), "connect");
+  const [, socket, head] = await once(http.request(box.env.HTTPS_PROXY, { method: "CONNECT", path }).end(), "connect");
+  // The server speaks first, and its greeting can arrive together with the proxy's answer.
+  socket.unshift(head);
   return socket;
 }
 
@@ -36,7 +40,7 @@ async function ssh(key, command, { endpoint = "github.com:22", username = "git",
     await once(client, "ready");
     const channel = await new Promise((resolve) => client.exec(command, (_error, opened) => resolve(opened)));
     const [[code], output, errors] = await Promise.all([
-      once(channel.end("0000"), "exit"),
+      once(channel.end("0000"), "close"),
       text(channel),
       text(channel.stderr),
     ]);
@@ -130,4 +134,16 @@ test("over SSH a deploy key serves user git and one repository, and pushes only 
   await expect(ssh(reader, fetch, { username: "acme" })).rejects.toThrow(refused);
   await expect(ssh(reader, fetch, { endpoint: "github.acme.example:22" })).rejects.toThrow(refused);
   await expect(ssh(sshKey(), fetch)).rejects.toThrow(refused);
+});
+
+test("git pushes and clones more than one SSH window of data", async () => {
+  const key = sshKey();
+  await addKey(key);
+  const cwd = box.file("large/data", randomBytes(2_500_000)).replace(/data$/, "");
+  const env = { GIT_SSH: `${root}test/support/ssh-through-proxy.mjs`, GIT_SSH_VARIANT: "simple", SSH_KEY: key.openssh };
+  const url = "git@github.com:acme/fleet.git";
+  const script = `git init && git add data && git commit -m Data && git push ${url} main:large &&
+    git clone --branch large ${url} copy && cmp data copy/data`;
+  const { code, stderr } = await box.run("sh", ["-c", script], { cwd, env });
+  expect(code, stderr).toBe(0);
 });
