@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { parseAllDocuments, stringify } from "yaml";
+import { digest } from "../common/digest.ts";
 import { isRecord } from "../common/records.ts";
 
 /** The documents that hold something, or undefined when the text is not YAML. */
@@ -24,8 +24,5 @@ export function printDocuments(documents: readonly unknown[]): string {
 export function digestOf(data: unknown): string {
   const sorted = (_: string, value: unknown) =>
     isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-  return createHash("sha256")
-    .update(JSON.stringify(data ?? null, sorted))
-    .digest("hex")
-    .slice(0, 16);
+  return digest(JSON.stringify(data ?? null, sorted), 16);
 }

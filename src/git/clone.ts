@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { suggest } from "../common/nearest.ts";
-import { ProblemError } from "../common/problem.ts";
 import type { Context } from "../engine/session.ts";
+import { NoPlaceError } from "./faults.ts";
 import { type Git, type Remote, withScratchRepository } from "./process.ts";
 
 interface Entry {
@@ -34,7 +34,7 @@ export class Clone {
     const listing = await this.#git(["ls-remote", "--heads", this.#url]);
     const heads = new Map([...listing.matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)].map(([, id, name = ""]) => [name, id]));
     if (heads.size === 0 || heads.has(branch)) return heads.get(branch);
-    throw new ProblemError({
+    throw new NoPlaceError({
       code: "git-branch-missing",
       message: `${this.#url} has no branch "${branch}".`,
       fix: `Create it, or change git.branch. ${suggest(branch, [...heads.keys()])}`,
@@ -63,7 +63,7 @@ export class Clone {
     const fits = (entry: Entry) => (paths.includes(entry.path) ? isFile(entry) : entry.mode === folderMode);
     const obstacle = entries.find((entry) => ways.includes(entry.path) && !fits(entry));
     if (!obstacle) return;
-    throw new ProblemError({
+    throw new NoPlaceError({
       code: "git-path-blocked",
       message: `${obstacle.path} in ${this.#url} is not a plain ${paths.includes(obstacle.path) ? "file" : "folder"}.`,
       fix: "Links and submodules are neither followed nor replaced. Move it away, or choose another git.path.",

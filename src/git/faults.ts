@@ -5,6 +5,8 @@ import { type Problem, ProblemError, TransientError } from "../common/problem.ts
 export class LostRaceError extends ProblemError {}
 /** The host has no such commit, as after a force push. */
 export class UnknownCommitError extends ProblemError {}
+/** The repository has no such branch, or something stands in the way of the files. */
+export class NoPlaceError extends ProblemError {}
 
 interface Diagnosis {
   readonly when: RegExp;
@@ -77,4 +79,13 @@ export function gitFault(url: string, error: ExecFileException, stderr: string):
   const words = cause.replaceAll(url, "");
   const { code, says, fix, as: Fault = ProblemError } = diagnoses.find(({ when }) => when.test(words)) ?? otherwise;
   return new Fault({ code, message: `${url} ${says}`, cause, fix });
+}
+
+export function deployKeysDisabled(host: string, cause: string): ProblemError {
+  return new ProblemError({
+    code: "deploy-keys-disabled",
+    message: `A policy on ${host} forbids deploy keys for this repository.`,
+    cause,
+    fix: "Ask an owner of the organisation to allow deploy keys in its settings, then run the command again.",
+  });
 }

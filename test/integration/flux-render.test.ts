@@ -1,24 +1,13 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { emptyFolder, printFolder } from "../../src/flux/folder.ts";
-import { installOptions } from "../../src/flux/install/options.ts";
-import { renderComponents } from "../../src/flux/install/render.ts";
 import { renderSync } from "../../src/flux/sync-objects.ts";
 import { parseDocuments } from "../../src/flux/yaml.ts";
+import { readFluxReference as read, renderRealRelease } from "../support/flux-reference.ts";
 
-function reference(...parts) {
-  const folder = process.env.GARBOARD_REFERENCE_DIR;
-  if (!folder) throw new Error("Set GARBOARD_REFERENCE_DIR to the folder that holds flux/release-manifests.");
-  return join(folder, "flux", ...parts);
-}
-const read = (...parts) => readFileSync(reference(...parts), "utf8");
 const marker = { stack: "s", namespace: "n", kind: "FluxBootstrap", name: "a", part: "files", manager: "cli" };
 const withoutMarker = (text) => text.replace(/^# \[garboard .*\n/m, "");
 
 function generate(options) {
-  const names = readdirSync(reference("release-manifests", options.version));
-  const release = new Map(names.map((name) => [name, read("release-manifests", options.version, name)]));
   const sync = renderSync({
     namespace: "flux-system",
     url: "ssh://git@github.com/equinor/radix-flux",
@@ -27,11 +16,7 @@ function generate(options) {
     interval: "1m",
     secretName: "flux-system",
   });
-  return printFolder(
-    { components: renderComponents(release, installOptions.parse(options)), sync },
-    emptyFolder,
-    marker,
-  );
+  return printFolder({ components: renderRealRelease(options), sync }, emptyFolder, marker);
 }
 
 test.each([

@@ -15,7 +15,7 @@ export const deployKeyAuth: AuthMethod = {
   expand({ scope, spec, selected: { cluster, id }, repository, installed }) {
     const { namespace, secretName } = spec.flux;
     const field = "spec.git.auth";
-    const reason = "git.auth.method DeployKey";
+    const reason = "git.auth";
     const knownHosts = scope
       .add(hostKeys, {
         part: "host-keys",

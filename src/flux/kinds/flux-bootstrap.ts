@@ -84,7 +84,7 @@ function expand(spec: Spec, scope: Scope, selected: SelectedCluster, named: Repo
   const committed = scope.add(files, {
     part: "files",
     label: `folder ${cleanPath(`${path}/${namespace}`)} in ${repositoryTitle(named)}`,
-    reason: "git.path, from where Flux manages itself",
+    reason: "git.path",
     field: "spec.git.path",
     address: folder,
     desired: { components: objects, sync: syncObjects },
@@ -93,7 +93,7 @@ function expand(spec: Spec, scope: Scope, selected: SelectedCluster, named: Repo
   const installed = scope.add(components, {
     part: "components",
     label: `Flux installation in namespace ${namespace}`,
-    reason: `flux.version ${version}`,
+    reason: "flux.version",
     field: "spec.cluster",
     address: { cluster, namespace },
     desired: { objects, customised },
@@ -103,7 +103,7 @@ function expand(spec: Spec, scope: Scope, selected: SelectedCluster, named: Repo
   const synced = scope.add(sync, {
     part: "sync",
     label: `GitRepository and Kustomization ${namespace}`,
-    reason: "git.url and git.path",
+    reason: "git.url",
     field: "spec.git",
     address: { cluster, namespace },
     desired: { objects: syncObjects, customised },
@@ -113,7 +113,7 @@ function expand(spec: Spec, scope: Scope, selected: SelectedCluster, named: Repo
   const applied = scope.add(appliedRevision, {
     part: "revision",
     label: `sync of ${branch}`,
-    reason: "git.branch, which Flux must have applied",
+    reason: "git.branch",
     field: "spec.git",
     address: { ...folder, cluster, digest: committed.output("digest"), credential: credential.version },
     desired: {},

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
-import { problemsOf } from "../../common/problem.ts";
+import { digest } from "../../common/digest.ts";
+import { problemsOf, TransientError } from "../../common/problem.ts";
 import { failed, passed } from "../../engine/check.ts";
 import type { FieldChange } from "../../engine/diff.ts";
 import { markerInText, markerText, sameManifest, sameOwner } from "../../engine/marker.ts";
@@ -7,8 +7,8 @@ import { absent, type ResourceType } from "../../engine/resource-type.ts";
 import type { Context } from "../../engine/session.ts";
 import { done } from "../../engine/step.ts";
 import { ifKnown, type NotKnown, notKnown } from "../../engine/value.ts";
+import { deployKeysDisabled } from "../../git/faults.ts";
 import { type DeployKey, hostOf } from "../../git/host.ts";
-import { deployKeysDisabled } from "../../git/hosts/github-faults.ts";
 import { fingerprintOf } from "../../git/ssh-key.ts";
 import { type Repository, repositoryId, repositoryTitle } from "../../git/url.ts";
 
@@ -63,6 +63,7 @@ export const deployKey: ResourceType<Address, { publicKey: string }, readonly De
       if (current?.some((key) => !key.enabled)) throw deployKeysDisabled(repository.host, "The key is disabled.");
       return [passed(name)];
     } catch (error) {
+      if (error instanceof TransientError) throw error;
       return problemsOf(error).map((problem) => failed(name, problem));
     }
   },
@@ -89,7 +90,7 @@ export const deployKey: ResourceType<Address, { publicKey: string }, readonly De
 
 /** Manifests of one name may describe clusters in two accounts that share a repository. */
 function titleFor(clusterId: string): string {
-  return `Flux on cluster ${createHash("sha256").update(clusterId.toLowerCase()).digest("hex").slice(0, 12)}`;
+  return `Flux on cluster ${digest(clusterId, 12)}`;
 }
 
 function listKeys(repository: Repository, context: Context): Promise<DeployKey[]> {

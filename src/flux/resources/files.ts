@@ -6,7 +6,7 @@ import { absent, type ResourceType } from "../../engine/resource-type.ts";
 import type { Context } from "../../engine/session.ts";
 import { done, waiting } from "../../engine/step.ts";
 import { ifKnown, notKnown, whenKnown } from "../../engine/value.ts";
-import { LostRaceError } from "../../git/faults.ts";
+import { LostRaceError, NoPlaceError } from "../../git/faults.ts";
 import { hostOf } from "../../git/host.ts";
 import { checkMayPush } from "../../git/push-check.ts";
 import { fetchForWriting, folderAtHead, folderId, withBranch } from "../branch.ts";
@@ -37,8 +37,8 @@ export const files: ResourceType<FolderAddress, Generated, Folder, Outputs> = {
   name: "flux/files",
 
   async observe(address, context) {
-    const state = await folderAtHead(address, context);
-    if (state.owners.length === 0) return absent;
+    const state = await look(address, context);
+    if (state instanceof NoPlaceError || state.owners.length === 0) return absent;
     return {
       status: isForeign(state, context) ? "foreign" : "ours",
       id: folderId(address),
@@ -58,16 +58,20 @@ export const files: ResourceType<FolderAddress, Generated, Folder, Outputs> = {
 
   async forecast({ address, desired }, context) {
     const [where, wanted] = [whenKnown(address), whenKnown(desired)];
+    const folder = where && (await look(where, context));
     return {
       digest: wanted ? contentDigest(documentsOf(wanted)) : notKnown,
-      customised: where ? (await folderAtHead(where, context)).customised : notKnown,
+      customised: folder && !(folder instanceof NoPlaceError) ? folder.customised : notKnown,
     };
   },
 
   async check({ address, action, goal }, context) {
     const where = whenKnown(address);
     if (!where || goal === "destroy") return [];
-    const checks = checkKustomization(await folderAtHead(where, context), where, action === "create");
+    const folder = await look(where, context);
+    if (folder instanceof NoPlaceError)
+      return folder.problems.map((problem) => failed("the files have a place", problem));
+    const checks = checkKustomization(folder, where, action === "create");
     if (action === "none") return checks;
     return [...checks, await checkMayPush(hostOf(where.repository, context).remote(), context)];
   },
@@ -85,6 +89,13 @@ export const files: ResourceType<FolderAddress, Generated, Folder, Outputs> = {
   queue: (address) => folderId({ ...address, path: "", namespace: "" }),
   place: async ({ repository }) => ifKnown(repository)?.host ?? "Git",
 };
+
+/** A branch that was deleted holds no files. That fails a check, so it stops an apply but not a destroy. */
+function look(address: FolderAddress, context: Context): Promise<Folder | NoPlaceError> {
+  return folderAtHead(address, context).catch((error: unknown) =>
+    error instanceof NoPlaceError ? error : Promise.reject(error),
+  );
+}
 
 function isForeign({ owners }: Folder, { marker }: Context): boolean {
   return owners.length > 0 && !sameOwner(owners[0], marker);

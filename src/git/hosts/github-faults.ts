@@ -1,6 +1,7 @@
 import { ProblemError } from "../../common/problem.ts";
 import { ThrottledError } from "../../net/faults.ts";
 import { type HttpResponse, jsonOf, retryAfterMs } from "../../net/http.ts";
+import { deployKeysDisabled } from "../faults.ts";
 
 /** What a call was for, in the words of its problems. */
 export interface Attempt {
@@ -34,15 +35,6 @@ export function githubFault(
   if (response.status === 403 || response.status === 404) return new ProblemError({ ...whenDenied, message, cause });
   if (/deploy keys are disabled/i.test(cause)) return deployKeysDisabled(host, cause);
   return new ProblemError({ code: "git-host-rejected", message, cause, fix: fixFor(response.status, cause) });
-}
-
-export function deployKeysDisabled(host: string, cause: string): ProblemError {
-  return new ProblemError({
-    code: "deploy-keys-disabled",
-    message: `A policy on ${host} forbids deploy keys for this repository.`,
-    cause,
-    fix: "Ask an owner of the organisation to allow deploy keys in its settings, then run the command again.",
-  });
 }
 
 function fixFor(status: number, cause: string): string {

@@ -1,0 +1,17 @@
+import { expect, onTestFinished, test } from "vitest";
+import { clusterManifests, fleetIn, fluxManifest } from "../support/fleet.ts";
+import { startSandbox } from "../support/sandbox.ts";
+
+test("on Enterprise Server, with answers that get lost, there is one commit and one key, and github.com's API is not called", async () => {
+  const box = await startSandbox({ lag: 0, faults: ["lost-responses"] });
+  onTestFinished(() => box.stop());
+  const fleet = fleetIn(box);
+  const git = { url: "https://github.acme.example/acme/fleet" };
+  const manifests = [...clusterManifests, fluxManifest({ git })];
+
+  await fleet.succeed("apply", manifests);
+  const log = await box.log();
+  expect(log.filter(({ write, path }) => write && path.endsWith("git-receive-pack"))).toHaveLength(1);
+  expect((await box.inventory()).filter(({ id }) => id.includes("acme/fleet"))).toHaveLength(1);
+  expect(log.filter(({ host }) => host === "api.github.com")).toEqual([]);
+});
