@@ -1,5 +1,7 @@
 import { posix } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { suggest } from "../common/nearest.ts";
+import { TransientError } from "../common/problem.ts";
 import type { Context } from "../engine/session.ts";
 import { NoPlaceError } from "./faults.ts";
 import { type Git, type Remote, withScratchRepository } from "./process.ts";
@@ -10,6 +12,7 @@ interface Entry {
   readonly path: string;
 }
 
+const mostAttempts = 5;
 const folderMode = "040000";
 const isFile = (entry: Entry) => entry.mode.startsWith("100");
 
@@ -31,7 +34,7 @@ export class Clone {
 
   /** The branch's commit, or undefined in an empty repository. A missing branch in any other is a problem. */
   async head(branch: string): Promise<string | undefined> {
-    const listing = await this.#git(["ls-remote", "--heads", this.#url]);
+    const listing = await this.#readRemote(["ls-remote", "--heads", this.#url]);
     const heads = new Map([...listing.matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)].map(([, id, name = ""]) => [name, id]));
     if (heads.size === 0 || heads.has(branch)) return heads.get(branch);
     throw new NoPlaceError({
@@ -43,7 +46,7 @@ export class Clone {
   }
 
   async fetch(commit: string): Promise<void> {
-    await this.#git(["fetch", "--quiet", "--depth=1", "--no-tags", this.#url, commit]);
+    await this.#readRemote(["fetch", "--quiet", "--depth=1", "--no-tags", this.#url, commit]);
   }
 
   /** The regular files directly in a folder of a fetched commit, by name. */
@@ -82,6 +85,18 @@ export class Clone {
     }
     const commit = await git(["commit-tree", ...(parent ? ["-p", parent] : []), await git(["write-tree"])], message);
     await git(["push", "--quiet", this.#url, `${commit}:refs/heads/${branch}`]);
+  }
+
+  /** Retried as the transport retries a read. A push is not: the engine first looks whether it arrived. */
+  async #readRemote(args: readonly string[]): Promise<string> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#git(args);
+      } catch (error) {
+        if (!(error instanceof TransientError) || attempt === mostAttempts) throw error;
+        await sleep(100 * 2 ** attempt, undefined, { signal: this.#context.signal });
+      }
+    }
   }
 
   async #entries(commit: string, paths: readonly string[], options: readonly string[] = []): Promise<Entry[]> {

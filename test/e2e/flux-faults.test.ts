@@ -2,8 +2,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { clusterManifests, fleetIn, fluxManifest } from "../support/fleet.ts";
 import { startSandbox } from "../support/sandbox.ts";
 
-test("on Enterprise Server, with answers that get lost, there is one commit and one key, and github.com's API is not called", async () => {
-  const box = await startSandbox({ lag: 0, faults: ["lost-responses"] });
+test("on Enterprise Server, over a bad network, there is one commit and one key, and github.com's API is not called", async () => {
+  const box = await startSandbox({ lag: 0, faults: ["flaky", "lost-responses"] });
   onTestFinished(() => box.stop());
   const fleet = fleetIn(box);
   const git = { url: "https://github.acme.example/acme/fleet" };
@@ -11,7 +11,10 @@ test("on Enterprise Server, with answers that get lost, there is one commit and 
 
   await fleet.succeed("apply", manifests);
   const log = await box.log();
-  expect(log.filter(({ write, path }) => write && path.endsWith("git-receive-pack"))).toHaveLength(1);
+  const checkout = await fleet.checkout("github.acme.example");
+  expect(await checkout.git("log", "--author=Garboard", "--format=%s")).toBe(
+    "Add Flux v2.9.4 manifests in clusters/shop/flux-system",
+  );
   expect((await box.inventory()).filter(({ id }) => id.includes("acme/fleet"))).toHaveLength(1);
   expect(log.filter(({ host }) => host === "api.github.com")).toEqual([]);
 });

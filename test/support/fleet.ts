@@ -57,7 +57,7 @@ export function fleetIn(box) {
         return json(clusters[0].cluster.server + path, users[0].user.token, method, sent, type);
       };
     },
-    async checkout() {
+    async checkout(host = "github.com") {
       const cwd = dirname(box.file(`checkout-${count++}/.keep`, ""));
       const folder = join(cwd, "fleet");
       const git = async (...args) => {
@@ -65,7 +65,7 @@ export function fleetIn(box) {
         expect(code, stderr).toBe(0);
         return stdout.trim();
       };
-      await git("clone", "https://github.com/acme/fleet.git");
+      await git("clone", `https://${host}/acme/fleet.git`);
       return {
         git,
         read: (path) => readFileSync(join(folder, path), "utf8"),
