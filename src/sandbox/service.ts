@@ -1,4 +1,4 @@
-import type { KeyPairKeyObjectResult } from "node:crypto";
+import type { KeyObject, KeyPairKeyObjectResult } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import type { Duplex, Readable } from "node:stream";
 import type { PeerCertificate } from "node:tls";
@@ -36,6 +36,10 @@ export interface Service {
   isWrite?(request: SandboxRequest): boolean;
   /** The body as the log may show it. By default the parsed JSON, or null. */
   loggedBody?(request: SandboxRequest): unknown;
+  /** For the log: the cloud that issued the token which a request carries, whichever host it was sent to. */
+  tokenCloud?(request: SandboxRequest): string | undefined;
+  /** Whether the host's name resolves only inside a private network. The proxy then refuses it, whoever answers for it. */
+  hides?(host: string): boolean;
   /** Puts an error that a network fault made into the service's own shape. By default `{code, message}`. */
   errorBody?(error: { status: number; code: string; message: string }): unknown;
   /** Claims a proxy tunnel that does not carry HTTPS, such as SSH. */
@@ -63,6 +67,10 @@ export interface Surroundings {
   readonly faults: ReadonlySet<string>;
   /** How long a new grant takes to count. */
   readonly lagMs: number;
+  /** What each simulated delay is multiplied by. The lag is not one of them. */
+  readonly delayScale: number;
+  /** The public key of each token issuer that a cloud can reach, by the issuer's exact URL. */
+  readonly issuers: Map<string, KeyObject>;
   /** A private folder that is removed when the sandbox stops. */
   readonly directory: string;
   readonly authority: Authority;
@@ -80,6 +88,10 @@ export interface ClusterRequest {
   /** The API server's host name; it is served on any port. */
   readonly host: string;
   readonly kubernetesVersion: string;
+  /** The `iss` of the cluster's service-account tokens. The host puts their key in `Surroundings.issuers` while it runs. */
+  readonly issuerUrl?: string;
+  /** What Azure's workload identity webhook gives to pods, or undefined while it is off. `authority` ends in a slash. */
+  workloadIdentity?(): { readonly authority: string; readonly tenantId: string } | undefined;
   /** Judges bearer tokens that the cloud issued. Undefined gives 401, and `admin: false` gives 403. */
   authenticate?(token: string): { readonly user: string; readonly admin: boolean } | undefined;
 }

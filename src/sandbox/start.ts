@@ -25,6 +25,7 @@ export interface Sandbox {
 
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   const faults = checkedFaults(options.faults ?? []);
+  const delayScale = checkedDelayScale(process.env.GARBOARD_SANDBOX_DELAY_SCALE || "1");
   const directory = resolve(await mkdtemp(join(tmpdir(), "garboard-sandbox-")));
   const authority = new CertificateAuthority();
   const log = new RequestLog(join(directory, "requests.jsonl"));
@@ -45,7 +46,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   };
   try {
     const lagMs = (options.lagSeconds ?? 1) * 1000;
-    services.push(...(await buildWorld({ faults, lagMs, directory, authority, call })));
+    services.push(...(await buildWorld({ faults, lagMs, delayScale, issuers: new Map(), directory, authority, call })));
     const enclosed = enclose(process.env, {
       directory,
       proxyUrl: await proxy.listen(),
@@ -63,4 +64,9 @@ function checkedFaults(faults: readonly string[]): Set<string> {
   const unknown = faults.find((fault) => !knownFaults.includes(fault));
   if (unknown === undefined) return new Set(faults);
   throw new Error(`The sandbox has no fault "${unknown}". Choose from: ${knownFaults.toSorted().join(", ")}.`);
+}
+
+function checkedDelayScale(text: string): number {
+  if (/^\d*\.?\d+$/.test(text) && Number(text) <= 10_000) return Number(text);
+  throw new Error(`GARBOARD_SANDBOX_DELAY_SCALE is "${text}". Give a factor from 0 to 10000, such as 0.5 or 60.`);
 }

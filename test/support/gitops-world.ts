@@ -26,7 +26,15 @@ export async function startGitOpsWorld() {
       services.find((one) => one.answersFor(request.url.hostname)),
       request,
     );
-  const { services, clusterHost } = await gitOpsServices({ faults, lagMs: 0, directory, authority, call });
+  const { services, clusterHost } = await gitOpsServices({
+    faults,
+    lagMs: 0,
+    delayScale: 1,
+    issuers: new Map(),
+    directory,
+    authority,
+    call,
+  });
   const logFile = join(directory, "requests.jsonl");
   const log = new RequestLog(logFile);
   const proxy = new LoopbackProxy({ services, authority, log, disruptions: new Disruptions(faults) });

@@ -10,6 +10,8 @@ import type { RequestLog } from "./log.ts";
 export interface Destination {
   readonly origin: string;
   readonly service: Service;
+  /** Every service, since a token can turn up at a host that it does not belong to. */
+  readonly services: readonly Service[];
   readonly log: RequestLog;
   readonly disruptions: Disruptions;
 }
@@ -26,7 +28,8 @@ export async function exchange(to: Destination, incoming: IncomingMessage, outgo
   const response = reachesService ? await answer(to.service, request) : failure(to.service, disruption);
   const status = response?.status ?? 0;
   const path = url.pathname + url.search;
-  to.log.add({ time, host: url.hostname, method, path, status, write, body, fault: disruption?.fault });
+  const cloud = to.services.map((service) => service.tokenCloud?.(request)).find(Boolean);
+  to.log.add({ time, host: url.hostname, method, path, status, write, body, cloud, fault: disruption?.fault });
   if (response && disruption?.fault !== "lost-responses") return send(response, outgoing);
   // The service may still be writing while it streams its answer.
   if (response?.body instanceof Readable) await buffer(response.body);

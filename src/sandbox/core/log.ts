@@ -10,6 +10,7 @@ export interface LogLine {
   readonly status: number;
   readonly write: boolean;
   readonly body: unknown;
+  readonly cloud?: string;
   readonly fault?: string;
   readonly note?: string;
 }

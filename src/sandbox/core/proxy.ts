@@ -57,16 +57,23 @@ export class LoopbackProxy {
   #connect(target: string, socket: Duplex, head: Buffer): void {
     const [, name = target, port = "443"] = /^(.+):(\d{1,5})$/.exec(target) ?? [];
     const host = name.toLowerCase();
-    const accept = this.#tunnel(host, Number(port)) ?? this.#https(host, port);
+    const hidden = this.parts.services.some((service) => service.hides?.(host));
+    const accept = !hidden && (this.#tunnel(host, Number(port)) ?? this.#https(host, port));
     if (accept) {
       socket.write(established);
       if (head.length > 0) socket.unshift(head);
       accept(socket);
-    } else {
-      const note = `The Garboard sandbox does not simulate ${target} and forwards nothing.`;
-      this.#record(host, "CONNECT", target, 403, note);
-      socket.end(`HTTP/1.1 403 Not simulated by the Garboard sandbox\r\nConnection: close\r\n\r\n${note}\n`);
+      return;
     }
+    const [status, reason, note] = hidden
+      ? [502, "No such host", `${host} resolves only inside its private network.`]
+      : [
+          403,
+          "Not simulated by the Garboard sandbox",
+          `The Garboard sandbox does not simulate ${target} and forwards nothing.`,
+        ];
+    this.#record(host, "CONNECT", target, status, note);
+    socket.end(`HTTP/1.1 ${status} ${reason}\r\nConnection: close\r\n\r\n${note}\n`);
   }
 
   #tunnel(host: string, port: number) {
@@ -88,12 +95,12 @@ export class LoopbackProxy {
   }
 
   #serve(origin: string, host: string, service: Service): https.Server {
-    const { authority, log, disruptions } = this.parts;
+    const { services, authority, log, disruptions } = this.parts;
     const { certificate: cert, privateKey: key } = authority.issueServer(host);
     const server = https.createServer(
       { cert, key, ca: authority.certificate, requestCert: true, rejectUnauthorized: false },
       (incoming, outgoing) =>
-        exchange({ origin, service, log, disruptions }, incoming, outgoing).catch(() => outgoing.destroy()),
+        exchange({ origin, service, services, log, disruptions }, incoming, outgoing).catch(() => outgoing.destroy()),
     );
     // Closing idle connections would race with their reuse, and look like a fault that nobody asked for.
     server.keepAliveTimeout = 0;
