@@ -1,0 +1,118 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { Connections } from "../../../src/net/connections.ts";
+import { Redactor } from "../../../src/net/redactor.ts";
+import { Transport } from "../../../src/net/transport.ts";
+
+/** A loopback server that gives the scripted answers in turn, and repeats the last. */
+async function serve(...answers) {
+  const seen = [];
+  const server = createServer((request, response) => {
+    const answer = answers[Math.min(seen.length, answers.length - 1)];
+    seen.push({ method: request.method, url: request.url, authorization: request.headers.authorization });
+    if (typeof answer === "function") answer(response);
+    else response.writeHead(...[answer].flat()).end();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    server.close().closeAllConnections();
+  });
+  return { seen, url: `http://127.0.0.1:${server.address().port}` };
+}
+
+function transport({ limits, mayWrite = true, onRetry } = {}) {
+  const connections = new Connections({}, limits);
+  onTestFinished(() => connections.close());
+  return new Transport({ connections, mayWrite, onRetry, signal: new AbortController().signal });
+}
+
+const codeOf = (sending) =>
+  sending.then(
+    ({ status }) => status,
+    ({ problems }) => problems[0].code,
+  );
+const credentialFor = (origin) => ({ origin, headers: () => ({ authorization: "Bearer token" }) });
+const reset = (response) => response.socket.destroy();
+
+describe("transport", () => {
+  test("refuses every write while it may only read, before any request", async () => {
+    const { url, seen } = await serve(200);
+    const reading = transport({ mayWrite: false });
+    for (const method of ["PUT", "POST", "PATCH", "DELETE"])
+      expect(await codeOf(reading.send({ method, url }))).toBe("write-refused");
+    expect(seen).toEqual([]);
+    expect(await codeOf(reading.send({ method: "POST", url, onlyReads: true }))).toBe(200);
+  });
+
+  test("sends a credential to its own origin only", async () => {
+    const [own, other] = [await serve(200), await serve(200)];
+    const credential = credentialFor(own.url);
+    expect(await codeOf(transport().send({ method: "GET", url: other.url, credential }))).toBe("wrong-origin");
+    expect(other.seen).toEqual([]);
+  });
+
+  test("follows a redirect only when asked, and never to plain HTTP elsewhere", async () => {
+    const other = await serve(200);
+    const { url, seen } = await serve(
+      [302, { location: "/a" }],
+      [302, { location: "/b" }],
+      [302, { location: other.url }],
+    );
+    const request = { method: "GET", url, credential: credentialFor(url) };
+    expect(await codeOf(transport().send(request))).toBe(302);
+    expect(await codeOf(transport().send({ ...request, followRedirects: true }))).toBe(302);
+    expect([seen.map((line) => line.url), other.seen]).toEqual([["/", "/", "/b"], []]);
+  });
+
+  test("retries a repeatable request after errors and resets, and says so", async () => {
+    const { url } = await serve(503, reset, 200);
+    const causes = [];
+    expect(await codeOf(transport({ onRetry: (_, cause) => causes.push(cause) }).send({ method: "PUT", url }))).toBe(
+      200,
+    );
+    expect(causes).toEqual([expect.stringContaining("HTTP 503"), expect.stringContaining("cannot be reached")]);
+  });
+
+  test("repeats a POST only when it was turned away unread", async () => {
+    const { url, seen } = await serve([429, { "retry-after": "0" }], reset, 200);
+    expect(await codeOf(transport().send({ method: "POST", url }))).toBe("unreachable");
+    expect(seen).toHaveLength(2);
+  });
+
+  test("hands a long Retry-After back to the engine", async () => {
+    const { url } = await serve([429, { "retry-after": "60" }]);
+    await expect(transport().send({ method: "GET", url })).rejects.toMatchObject({ retryAfterMs: 60_000 });
+  });
+
+  test("cuts off a response that is too large, or that hangs", async () => {
+    const large = await serve((response) => response.end("x".repeat(2000)));
+    expect(
+      await codeOf(
+        transport({ limits: { timeoutMs: 60_000, responseBytes: 1000 } }).send({ method: "GET", url: large.url }),
+      ),
+    ).toBe("response-too-large");
+    const hanging = await serve((response) => response.write("x"));
+    const sending = transport({ limits: { timeoutMs: 50, responseBytes: 1000 } }).send({
+      method: "POST",
+      url: hanging.url,
+    });
+    await expect(sending).rejects.toMatchObject({ problems: [{ cause: "no complete answer within 50 ms" }] });
+  });
+});
+
+test.each([
+  ["the secret a-known-secret was refused", "the secret [redacted] was refused"],
+  ["Authorization: Bearer abcdefghijklmnopqrstuvwxyz", "Authorization: Bearer [redacted]"],
+  ["https://me:password@git.example/a", "https://[redacted]@git.example/a"],
+  [
+    "https://x.example/op?api-version=1&c=certificate&s=signature",
+    "https://x.example/op?api-version=1&c=[redacted]&s=[redacted]",
+  ],
+  ["key -----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY----- end", "key [redacted] end"],
+  ["ssh://git@github.com/acme/fleet.git", "ssh://git@github.com/acme/fleet.git"],
+])("redacts %s", (text, shown) => {
+  const redactor = new Redactor();
+  redactor.hide("a-known-secret\n");
+  expect(redactor.redact(text)).toBe(shown);
+});
