@@ -1,8 +1,31 @@
 import type { z } from "zod";
 import type { Problem } from "../common/problem.ts";
+import type { Marker } from "./marker.ts";
 import type { Scope } from "./scope.ts";
 import type { Context } from "./session.ts";
 import type { Inputs, Planned } from "./value.ts";
+
+export interface Description {
+  /** A valid manifest name: the marker's where it has one, else made from the object's name. */
+  readonly name: string;
+  /** As a user would write it: references by `id`, and defaults left out. */
+  readonly spec: Readonly<Record<string, unknown>>;
+  readonly owner?: Marker;
+}
+
+/** The main object of some manifest: the one whose id `describe` takes. Copied markers are not listed. */
+export interface Discovered {
+  readonly id: string;
+  readonly owner: Marker;
+}
+
+/** A place that can be listed, such as a subscription or a compartment. */
+export interface Territory {
+  /** Equal for one place under one credential. */
+  readonly key: string;
+  /** The marked objects of every kind there, whatever their stack. Throws if any listing fails. */
+  list(context: Context): Promise<Discovered[]>;
+}
 
 /**
  * What users write. Every door is generated from this, so schemas stay structural: strict objects,
@@ -19,6 +42,17 @@ export interface Kind<Spec = unknown, Outputs extends object = object, Provided 
   expand(spec: Spec, scope: Scope): Inputs<Provided>;
   /** The outputs of an object that no manifest describes. */
   read?(id: string, context: Context): Promise<Planned<Outputs>>;
+  /** Whether the id has the form of this kind's, so that `garboard import` needs no kind. */
+  identifies?(id: string): boolean;
+  /**
+   * Rebuilds a manifest from an existing object, whoever made it, for import and prune. Adopting the result
+   * must change nothing but markers, and destroying it must remove all that its owner made.
+   */
+  describe?(id: string, context: Context): Promise<Description>;
+  /** Where prune looks for the stack's other objects, given this manifest. */
+  territory?(spec: Spec): Territory;
+  /** For a kind that lives inside others, as Flux in a cluster: its marked objects there. Empty for any other `parent`. */
+  within?(parent: { readonly kind: string; readonly id: string }, context: Context): Promise<Discovered[]>;
 }
 
 export type Catalog = readonly Kind[];

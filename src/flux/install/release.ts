@@ -14,7 +14,7 @@ const sha256 = (data: Buffer) => createHash("sha256").update(data).digest("hex")
 
 /**
  * The checksum always comes from the source, and the cache is keyed by it. So neither a damaged
- * file nor one that came from another source, such as the sandbox, can be taken for the release.
+ * file nor one that came from another source can be taken for the release.
  */
 export async function loadRelease(version: string, context: Context): Promise<ReleaseFiles> {
   const { env } = context.session;
