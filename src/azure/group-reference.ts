@@ -2,6 +2,7 @@ import { type Reference, reference } from "../engine/reference.ts";
 import type { Referenced, Scope } from "../engine/scope.ts";
 import { groupNameField } from "./fields.ts";
 import { groupIdSchema } from "./ids.ts";
+import { referencedManifest } from "./manifest-reference.ts";
 import { addExisting, type Existing } from "./references.ts";
 import { type GroupOutputs, getGroup, groupId, groupOutputs } from "./resources/resource-group.ts";
 
@@ -21,5 +22,5 @@ export const groupReference = (description: string) =>
 
 export function referencedGroup(scope: Scope, group: Reference, field: string): Referenced<GroupOutputs> {
   const existing = group.id ?? group.name;
-  return existing ? addExisting(scope, existingGroup, existing, field) : scope.referenced(kinds, group);
+  return existing ? addExisting(scope, existingGroup, existing, field) : referencedManifest(scope, kinds, group, field);
 }

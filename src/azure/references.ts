@@ -2,10 +2,11 @@ import type { z } from "zod";
 import { digest } from "../common/digest.ts";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { type LookupType, lookupType } from "../engine/lookup.ts";
-import type { Referenced, Scope } from "../engine/scope.ts";
+import type { Scope } from "../engine/scope.ts";
 import type { Context } from "../engine/session.ts";
-import type { Planned } from "../engine/value.ts";
+import { type Planned, Value } from "../engine/value.ts";
 import { type Arm, armFor } from "./arm/client.ts";
+import type { AzureReferenced } from "./manifest-reference.ts";
 
 /** Something in Azure that a manifest or the command line names, and that must exist already. */
 export interface Existing<Outputs> {
@@ -37,7 +38,7 @@ export function addExisting<Outputs>(
   existing: Existing<Outputs>,
   id: string,
   field: string,
-): Referenced<Outputs> {
+): AzureReferenced<Outputs> {
   const resource = scope.add(lookupOf(existing), {
     part: `existing-${digest(`${existing.noun} ${id.toLowerCase()}`, 12)}`,
     label: `${existing.noun} ${id}`,
@@ -46,7 +47,7 @@ export function addExisting<Outputs>(
     desired: {},
   });
   // What is not ours is not changed for us; whoever asks must check that it has the feature.
-  return { get: (key) => resource.output(key), ask() {} };
+  return { get: (key) => resource.output(key), ask() {}, container: Value.of(id) };
 }
 
 /** For `output KIND --id`. */

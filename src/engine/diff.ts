@@ -8,6 +8,8 @@ export interface FieldChange {
   readonly to?: unknown;
   /** The service cannot change this field in place. */
   readonly immutable?: boolean;
+  /** Completes "because of ...", for a value that this manifest does not state. */
+  readonly because?: string;
   /** Part of the ownership marker, not a setting. */
   readonly marks?: boolean;
 }

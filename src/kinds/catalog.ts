@@ -1,5 +1,6 @@
 import { aksClusterSource } from "../azure/cluster-source.ts";
 import { aksCluster } from "../azure/kinds/aks-cluster.ts";
+import { azureIdentity } from "../azure/kinds/azure-identity.ts";
 import { azureResourceGroup } from "../azure/kinds/azure-resource-group.ts";
 import { azureRoleAssignment } from "../azure/kinds/azure-role-assignment.ts";
 import type { Catalog } from "../engine/kind.ts";
@@ -8,6 +9,7 @@ import { fluxBootstrap } from "../flux/kinds/flux-bootstrap.ts";
 /** Every kind. This is the only place where clouds and Flux meet. */
 export const catalog: Catalog = [
   azureResourceGroup,
+  azureIdentity([aksClusterSource]),
   azureRoleAssignment,
   aksCluster,
   fluxBootstrap([aksClusterSource]),

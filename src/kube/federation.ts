@@ -31,6 +31,8 @@ export interface FederatedIdentity {
 export interface Federation {
   readonly identitySchema: z.ZodType<Reference>;
   federate(scope: Scope, request: FederationRequest): FederatedIdentity;
+  /** For a spec that does not federate: removes the identity that an earlier one derived. */
+  retire(scope: Scope, cluster: SelectedCluster): void;
   /** The caller's own sign-in, for another service of that directory. */
   callerCredential(audience: string, origin: string, context: Context): Promise<Credential>;
 }

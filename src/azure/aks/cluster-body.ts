@@ -13,6 +13,8 @@ export interface ClusterDesired {
   readonly nodeResourceGroup: string | undefined;
   readonly pools: readonly PoolSpec[];
   readonly tags: Tags;
+  readonly workloadIdentity: boolean | undefined;
+  readonly askers: readonly string[];
   /** Where the spec asks for grants. */
   readonly subscriptions: readonly string[];
 }
@@ -25,12 +27,27 @@ export function otherSubscriptions(clusterId: string, subscriptions: readonly st
 export function clusterBody(id: string, desired: ClusterDesired, current: Cluster | undefined, marker: Marker) {
   const subscriptions = grantSubscriptions(current?.tags, otherSubscriptions(id, desired.subscriptions));
   const tags = { ...mergeTags(current?.tags, desired.tags, marker), ...grantSubscriptionsTag(subscriptions) };
-  if (!current) return { ...newCluster(nameIn(id), desired, marker), tags };
+  const enabled = desired.workloadIdentity;
+  const federated =
+    enabled === undefined
+      ? {}
+      : {
+          securityProfile: { ...current?.properties.securityProfile, workloadIdentity: { enabled } },
+          ...(enabled && { oidcIssuerProfile: { enabled } }),
+        };
+  if (!current) {
+    const made = newCluster(nameIn(id), desired, marker);
+    return { ...made, properties: { ...made.properties, ...federated }, tags };
+  }
   const { properties } = current;
   const asked = desired.kubernetesVersion;
   const upgrades = asked && versionAsAsked(properties.currentKubernetesVersion, asked) !== asked;
   // The pools go back with their own versions, so this upgrades the control plane alone.
-  return { ...current, tags, properties: { ...properties, ...(upgrades && { kubernetesVersion: asked }) } };
+  return {
+    ...current,
+    tags,
+    properties: { ...properties, ...federated, ...(upgrades && { kubernetesVersion: asked }) },
+  };
 }
 
 function newCluster(name: string, desired: ClusterDesired, marker: Marker) {

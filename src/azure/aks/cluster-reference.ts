@@ -3,9 +3,13 @@ import { type Reference, reference } from "../../engine/reference.ts";
 import type { Referenced, Scope } from "../../engine/scope.ts";
 import type { Value } from "../../engine/value.ts";
 import { resourceIdSchema } from "../ids.ts";
+import { type AzureReferenced, referencedManifest } from "../manifest-reference.ts";
 import { addExisting, type Existing } from "../references.ts";
 import { clusterType, getCluster } from "./model.ts";
 import { type ClusterProvided, clusterOutputs } from "./outputs.ts";
+
+/** What other manifests may ask of a cluster. */
+export const workloadIdentityFeature = "workloadIdentity";
 
 const kinds = ["AksCluster"] as const;
 
@@ -21,8 +25,10 @@ export const existingCluster: Existing<ClusterProvided> = {
 export const clusterReference = (description: string) =>
   reference(description, { kinds, id: existingCluster.idSchema });
 
-export function referencedCluster(scope: Scope, cluster: Reference, field: string): Referenced<ClusterProvided> {
-  return cluster.id ? addExisting(scope, existingCluster, cluster.id, field) : scope.referenced(kinds, cluster);
+export function referencedCluster(scope: Scope, cluster: Reference, field: string): AzureReferenced<ClusterProvided> {
+  return cluster.id
+    ? addExisting(scope, existingCluster, cluster.id, field)
+    : referencedManifest(scope, kinds, cluster, field);
 }
 
 const managedPrincipal = lookupType<{ id: string; identity: { objectId: string } | null }, { objectId: string }>({

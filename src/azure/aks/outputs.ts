@@ -32,6 +32,8 @@ export type ClusterOutputs = z.output<typeof clusterOutputsSchema>;
 export interface ClusterProvided extends ClusterOutputs {
   /** The id again, but unknown until the cluster has been provisioned. */
   readonly liveId: string;
+  /** The issuer, or null unless pods can use it to sign in. */
+  readonly workloadIssuer: string | null;
 }
 
 export function clusterOutputs(cluster: Cluster): Planned<ClusterProvided> {
@@ -51,6 +53,9 @@ export function clusterOutputs(cluster: Cluster): Planned<ClusterProvided> {
     oidcIssuerUrl: live(properties.oidcIssuerProfile?.issuerURL ?? null),
     kubeletIdentity: live(kubeletIdentity),
     controlPlaneIdentity: live(controlPlaneIdentityOf(cluster)),
+    workloadIssuer: live(
+      (properties.securityProfile?.workloadIdentity?.enabled && properties.oidcIssuerProfile?.issuerURL) || null,
+    ),
     liveId: live(cluster.id),
   };
 }

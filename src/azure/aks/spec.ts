@@ -63,6 +63,10 @@ export const clusterSpec = z
       })
       .optional()
       .describe("Derives the grants that aad-pod-identity needs for the kubelet identity. Write {} for the basic two."),
+    workloadIdentity: z
+      .boolean()
+      .optional()
+      .describe("Lets pods sign in to Entra. When unset, it is turned on if another manifest needs it."),
     tags: tagsField,
   })
   .describe("The cluster's group and pools, at least.");

@@ -37,7 +37,13 @@ export async function operate(work: string, write: Promise<ArmResponse>): Promis
 
 function isBusy(error: unknown): boolean {
   if (!(error instanceof ArmError)) return false;
-  const codes = ["OperationNotAllowed", "EtagMismatch", "AnotherOperationInProgress", "ResourceGroupBeingDeleted"];
+  const codes = [
+    "OperationNotAllowed",
+    "EtagMismatch",
+    "AnotherOperationInProgress",
+    "ResourceGroupBeingDeleted",
+    "ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity",
+  ];
   return error.status === 412 || (error.status === 409 && hasCode(error, ...codes) && !/quota/i.test(causeOf(error)));
 }
 

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Kind } from "../../engine/kind.ts";
 import { groupNameField, locationField, normalLocation, tagProblems, tagsField } from "../fields.ts";
 import { existingGroup } from "../group-reference.ts";
+import { type InCloud, ownCloud } from "../manifest-reference.ts";
 import { readExisting } from "../references.ts";
 import { resourceGroup } from "../resources/resource-group.ts";
 
@@ -19,7 +20,11 @@ const outputs = z.strictObject({
   location: z.string().describe("The group's region."),
 });
 
-export const azureResourceGroup: Kind<z.output<typeof spec>, z.output<typeof outputs>> = {
+export const azureResourceGroup: Kind<
+  z.output<typeof spec>,
+  z.output<typeof outputs>,
+  z.output<typeof outputs> & InCloud
+> = {
   name: "AzureResourceGroup",
   description: "An Azure resource group. It is deleted only when it is empty.",
   spec,
@@ -34,7 +39,12 @@ export const azureResourceGroup: Kind<z.output<typeof spec>, z.output<typeof out
       address: { name },
       desired: { location: normalLocation(location), tags },
     });
-    return { id: group.output("id"), name: group.output("name"), location: group.output("location") };
+    return {
+      id: group.output("id"),
+      name: group.output("name"),
+      location: group.output("location"),
+      cloud: ownCloud(scope),
+    };
   },
   read: (id, context) => readExisting(existingGroup, id, context),
 };

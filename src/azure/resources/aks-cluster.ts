@@ -48,6 +48,10 @@ export const aksCluster: ResourceType<Address, ClusterDesired, Cluster, Outputs>
     const wanted = { location, kubernetesVersion, nodeResourceGroup, grantSubscriptions: current && subscriptions };
     return [
       ...diffFields(wanted, seen, ["location", "nodeResourceGroup"]),
+      ...diffFields(
+        { workloadIdentity: desired.workloadIdentity },
+        current && { workloadIdentity: current.properties.securityProfile?.workloadIdentity?.enabled ?? false },
+      ).map((change) => ({ ...change, because: ifKnown(desired.askers)?.join(" and ") || undefined })),
       ...diffTags(desired.tags, current && (current.tags ?? {}), marker),
       ...repairField(current?.properties.provisioningState),
     ];
@@ -57,10 +61,18 @@ export const aksCluster: ResourceType<Address, ClusterDesired, Cluster, Outputs>
 
   async forecast({ address, desired, current }) {
     const grantSubscriptions = wantedSubscriptions(address, desired, current);
-    if (current) return { kubernetesVersion: notKnown, grantSubscriptions };
+    const issuer = current?.properties.oidcIssuerProfile?.issuerURL ?? notKnown;
+    const federated =
+      desired.workloadIdentity === undefined
+        ? {}
+        : desired.workloadIdentity
+          ? ({ workloadIssuer: issuer, oidcIssuerUrl: issuer } as const)
+          : { workloadIssuer: null };
+    if (current) return { kubernetesVersion: notKnown, grantSubscriptions, ...federated };
     const id = ifKnown(address.id);
     const nodeResourceGroup = nodeGroupName(address, desired) ?? notKnown;
     return {
+      ...federated,
       id: address.id,
       name: id ? nameIn(id) : notKnown,
       location: desired.location,

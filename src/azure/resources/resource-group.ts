@@ -10,6 +10,7 @@ import { type Arm, type ArmResource, armFor } from "../arm/client.ts";
 import { activity, awaitActivity, operate } from "../arm/operations.ts";
 import { checkAction } from "../arm/permissions.ts";
 import { placeOf } from "../arm/place.ts";
+import { groupIn } from "../ids.ts";
 import { checkLocation } from "./location.ts";
 
 const apiVersion = "2021-04-01";
@@ -31,6 +32,11 @@ interface Desired {
 export const groupId = (arm: Arm, name: string) => `${arm.subscription}/resourceGroups/${name}`;
 export const getGroup = (arm: Arm, id: string) => arm.get<Group>({ path: id, apiVersion });
 export const groupOutputs = ({ id, name, location }: Group): GroupOutputs => ({ id, name, location });
+
+/** The region of the group that is to hold an object. */
+export async function groupLocation(arm: Arm, id: string): Promise<string> {
+  return (await arm.send<Group>("GET", { path: groupIn(id) ?? id, apiVersion })).body.location;
+}
 
 export const resourceGroup: ResourceType<{ readonly name: string }, Desired, Group, GroupOutputs> = {
   name: "azure/resource-group",

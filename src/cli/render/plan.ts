@@ -35,7 +35,13 @@ function renderChange(change: ChangeReport, action: Action): string[] {
     .join("; ");
   const subject = change.because ? `${change.label}, because of ${change.because}` : change.label;
   const heading = `  ${paint(colour, `${sign} ${verb}`)}${subject}${details && paint("dim", ` (${details})`)}`;
-  return [heading, ...change.fields.map((field) => `      ${renderField(field, action === "create")}`)];
+  return [
+    heading,
+    ...change.fields.map(
+      (field) =>
+        `      ${renderField(field, action === "create")}${field.because ? `, because of ${field.because}` : ""}`,
+    ),
+  ];
 }
 
 function renderField({ field, from, to, unknown, immutable }: FieldReport, isNew: boolean): string {

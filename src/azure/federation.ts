@@ -1,0 +1,74 @@
+import { digest } from "../common/digest.ts";
+import type { Manifest } from "../engine/manifest.ts";
+import type { Scope } from "../engine/scope.ts";
+import type { Federation, FederationRequest } from "../kube/federation.ts";
+import { accountFor } from "./auth/account.ts";
+import { bearer } from "./auth/tokens.ts";
+import { deriveIdentity, sweepDerivedIdentity } from "./identity/derived.ts";
+import { identityType } from "./identity/model.ts";
+import { identityReference, referencedIdentity } from "./identity/reference.ts";
+import { addTrust, exchangeAudience, sweepTrusts } from "./identity/trusts.ts";
+import { childId, groupIn } from "./ids.ts";
+import { ownCloud } from "./manifest-reference.ts";
+import { requireValue } from "./requirement.ts";
+
+const part = "federated-identity";
+
+// Environments often share an identity and their manifests' names, so the cluster is part of every derived name.
+const ownerDigest = ({ namespace, kind, name }: Manifest, clusterId: string) =>
+  digest([namespace, kind.name, name, clusterId].join(" "), 10);
+
+/** Undefined for a cluster that is not in Azure. */
+function derivedId(manifest: Manifest, clusterId: string): string | undefined {
+  const group = groupIn(clusterId);
+  const name = `${manifest.name.replaceAll(".", "-").slice(0, 63)}-${ownerDigest(manifest, clusterId)}`;
+  return group && childId(group, identityType, name);
+}
+
+const noGroup = {
+  code: "missing-field",
+  message: "The cluster is not in Azure, so there is no resource group to derive an identity in.",
+  fix: "Name an identity: an AzureIdentity manifest by ref, or an existing one by id.",
+};
+
+function identityFor(scope: Scope, { cluster, identity, reason, field }: FederationRequest) {
+  if (identity) return referencedIdentity(scope, identity, field);
+  const outcome = cluster.id.map((clusterId) => derivedId(scope.manifest, clusterId) ?? noGroup);
+  const id = requireValue(scope, "resource group", field, outcome);
+  const label = `managed identity for ${scope.manifest.name}`;
+  return deriveIdentity(scope, { part, label, reason, field, id, location: undefined });
+}
+
+/** Entra, as Flux sees it. */
+export const entraFederation: Federation = {
+  identitySchema: identityReference("A user-assigned identity. Without one, one is made in the cluster's group."),
+
+  federate(scope, request) {
+    const { cluster, reason, field } = request;
+    const identity = identityFor(scope, request);
+    const trusting = {
+      identityId: identity.get("id"),
+      container: identity.container,
+      prefix: cluster.id.map((clusterId) => `garboard-${ownerDigest(scope.manifest, clusterId)}`),
+    };
+    const trusts = request.serviceAccounts.map((account) =>
+      addTrust(scope, trusting, { ...account, cluster, clusterKey: "", audience: exchangeAudience, reason, field }),
+    );
+    sweepTrusts(scope, trusting);
+    if (request.identity) entraFederation.retire(scope, cluster);
+    return {
+      clientId: identity.get("clientId"),
+      objectId: identity.get("objectId"),
+      tenantId: identity.get("tenantId"),
+      authority: ownCloud(scope).map(({ authority }) => authority),
+      trusts,
+    };
+  },
+
+  retire(scope, cluster) {
+    const id = cluster.id.map((clusterId) => derivedId(scope.manifest, clusterId));
+    sweepDerivedIdentity(scope, part, id);
+  },
+
+  callerCredential: async (audience, origin, context) => bearer(await accountFor(context), audience, origin, context),
+};

@@ -1,0 +1,26 @@
+import { type Reference, reference } from "../../engine/reference.ts";
+import type { Scope } from "../../engine/scope.ts";
+import { resourceIdSchema } from "../ids.ts";
+import { type AzureReferenced, referencedManifest } from "../manifest-reference.ts";
+import { addExisting, type Existing } from "../references.ts";
+import { getIdentity, type IdentityOutputs, identityOutputs, identityType } from "./model.ts";
+
+const kinds = ["AzureIdentity"] as const;
+
+export const existingIdentity: Existing<IdentityOutputs> = {
+  noun: "managed identity",
+  idSchema: resourceIdSchema(identityType),
+  async find(arm, id) {
+    const identity = await getIdentity(arm, id);
+    return identity && identityOutputs(identity);
+  },
+};
+
+export const identityReference = (description: string) =>
+  reference(description, { kinds, id: existingIdentity.idSchema });
+
+export function referencedIdentity(scope: Scope, identity: Reference, field: string): AzureReferenced<IdentityOutputs> {
+  return identity.id
+    ? addExisting(scope, existingIdentity, identity.id, field)
+    : referencedManifest(scope, kinds, identity, field);
+}

@@ -1,0 +1,68 @@
+import { digest } from "../../common/digest.ts";
+import type { Resource } from "../../engine/resource.ts";
+import type { ResourceType } from "../../engine/resource-type.ts";
+import type { Scope } from "../../engine/scope.ts";
+import type { Input, Value } from "../../engine/value.ts";
+import type { SelectedCluster } from "../../kube/cluster.ts";
+import { armFor } from "../arm/client.ts";
+import { requireValue } from "../requirement.ts";
+import { federatedCredential, listTrusts, trustName } from "../resources/federated-credential.ts";
+
+/** What Flux and the workload identity webhook ask for, in every cloud. */
+export const exchangeAudience = "api://AzureADTokenExchange";
+
+/** The identity that trusts, and the start of the names of this manifest's credentials under it. */
+export interface Trusting {
+  readonly identityId: Value<string>;
+  readonly container: Value<unknown>;
+  readonly prefix: Input<string>;
+}
+
+interface Trusted {
+  readonly cluster: SelectedCluster;
+  readonly namespace: string;
+  readonly name: string;
+  readonly audience: string;
+  /** Tells the cluster from others in the same manifest. */
+  readonly clusterKey: string;
+  readonly reason: string;
+  readonly field: string;
+}
+
+const noIssuer = {
+  code: "no-issuer",
+  message: "The issuer of this cluster's service-account tokens is not known, so no identity can trust it.",
+  fix: "Name the cluster through its cloud, as with aks or oke.",
+};
+
+export function addTrust(scope: Scope, { identityId, container, prefix }: Trusting, trusted: Trusted): Resource {
+  const { cluster, namespace, name, audience, clusterKey, reason, field } = trusted;
+  const subject = `system:serviceaccount:${namespace}:${name}`;
+  const issuer = cluster.issuer?.() ?? requireValue(scope, "issuer", field, noIssuer);
+  return scope.add(federatedCredential, {
+    part: `trust-${digest(`${clusterKey} ${subject}`, 12)}`,
+    label: `federated credential for ${namespace}/${name}`,
+    reason,
+    field,
+    inside: container,
+    address: { identityId, prefix, issuer, subject },
+    desired: { audience },
+  });
+}
+
+/** Finds credentials for service accounts that left the spec, or for the issuer of a cluster that is gone. */
+export function sweepTrusts(scope: Scope, { identityId, container, prefix }: Trusting): void {
+  scope.sweep<{ identityId: string; prefix: string }>({
+    where: { identityId, prefix },
+    inside: container,
+    async list(where, context) {
+      const listed = await listTrusts(await armFor(context), where.identityId);
+      return listed.flatMap(({ id, name, properties: { issuer, subject } }) => {
+        const address = { ...where, issuer, subject };
+        const label = `federated credential for ${subject.split(":").slice(2).join("/")}`;
+        const type = federatedCredential as ResourceType;
+        return name === trustName(address) ? { type, id: id.toLowerCase(), part: name, label, address } : [];
+      });
+    },
+  });
+}

@@ -1,0 +1,69 @@
+import { diffFields } from "../../engine/diff.ts";
+import { absent, type ResourceType } from "../../engine/resource-type.ts";
+import { diffTags, mergeTags, ownershipByTags, type Tags } from "../../engine/tags.ts";
+import { ifKnown, notKnown } from "../../engine/value.ts";
+import { armFor } from "../arm/client.ts";
+import { operate } from "../arm/operations.ts";
+import { checkAction } from "../arm/permissions.ts";
+import { placeOf } from "../arm/place.ts";
+import {
+  getIdentity,
+  type Identity,
+  type IdentityOutputs,
+  identityApi,
+  identityOutputs,
+  identityType,
+} from "../identity/model.ts";
+import { groupIn, nameIn } from "../ids.ts";
+import { checkLocation } from "./location.ts";
+import { groupLocation } from "./resource-group.ts";
+
+interface Desired {
+  /** Undefined puts a new identity in its group's region, and leaves an existing one where it is. */
+  readonly location: string | undefined;
+  readonly tags: Tags;
+}
+
+export const managedIdentity: ResourceType<{ readonly id: string }, Desired, Identity, IdentityOutputs> = {
+  name: "azure/managed-identity",
+
+  async observe({ id }, context) {
+    const identity = await getIdentity(await armFor(context), id);
+    if (!identity) return absent;
+    return { ...ownershipByTags(identity.tags, context.marker), id: identity.id.toLowerCase(), state: identity };
+  },
+
+  diff: ({ desired, current }, { marker }) => [
+    ...diffFields({ location: desired.location }, current && { location: current.location }, ["location"]),
+    ...diffTags(desired.tags, current && (current.tags ?? {}), marker),
+  ],
+
+  outputs: identityOutputs,
+
+  async forecast({ address: { id }, desired, current }) {
+    return current || id === notKnown ? {} : { id, name: nameIn(id), location: desired.location ?? notKnown };
+  },
+
+  async check({ action, address, desired, current }, context) {
+    const location = ifKnown(desired.location);
+    const isNew = action === "create" || action === "replace";
+    return [
+      ...(await checkAction(context, identityType, action, current?.id ?? groupIn(ifKnown(address.id) ?? ""))),
+      ...(isNew && location ? await checkLocation(await armFor(context), location) : []),
+    ];
+  },
+
+  async converge({ address: { id }, desired, current }, context) {
+    const arm = await armFor(context);
+    const location = current?.location ?? desired.location ?? (await groupLocation(arm, id));
+    const body = { ...current, location, tags: mergeTags(current?.tags, desired.tags, context.marker) };
+    return operate("write the identity", arm.send("PUT", { path: id, apiVersion: identityApi }, { body }));
+  },
+
+  async remove({ id }, _, context) {
+    const arm = await armFor(context);
+    return operate("delete the identity", arm.send("DELETE", { path: id, apiVersion: identityApi }));
+  },
+
+  place: ({ id }, context) => placeOf(id, context),
+};
