@@ -32,4 +32,6 @@ export interface ClusterSource<Selector = unknown> {
   readonly key: string;
   readonly schema: z.ZodType<Selector>;
   select(selector: Selector, scope: Scope, field: string): SelectedCluster;
+  /** The selector of the cluster with this id, for a source whose selector is not simply `{id}`. */
+  selectorFor?(id: string, context: Context): Promise<Selector | undefined>;
 }
