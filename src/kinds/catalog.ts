@@ -5,6 +5,7 @@ import { azureResourceGroup } from "../azure/kinds/azure-resource-group.ts";
 import { azureRoleAssignment } from "../azure/kinds/azure-role-assignment.ts";
 import type { Catalog } from "../engine/kind.ts";
 import { fluxBootstrap } from "../flux/kinds/flux-bootstrap.ts";
+import { kubeconfigSource } from "../kube/kubeconfig-source.ts";
 
 /** Every kind. This is the only place where clouds and Flux meet. */
 export const catalog: Catalog = [
@@ -12,5 +13,5 @@ export const catalog: Catalog = [
   azureIdentity([aksClusterSource]),
   azureRoleAssignment,
   aksCluster,
-  fluxBootstrap([aksClusterSource]),
+  fluxBootstrap([aksClusterSource, kubeconfigSource]),
 ];

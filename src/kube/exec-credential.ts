@@ -37,7 +37,8 @@ export async function runExecPlugin(
       code: "kubeconfig-exec-failed",
       message: `The kubeconfig's plug-in ${exec.command} gave no credential.`,
       cause: cause.trim().slice(0, 1000),
-      fix: exec.installHint?.trim() || "Check that it is installed and signed in: `kubectl get --raw /version` must work.",
+      fix:
+        exec.installHint?.trim() || "Check that it is installed and signed in: `kubectl get --raw /version` must work.",
     });
   const about = {
     server: cluster.server,
@@ -58,10 +59,15 @@ export async function runExecPlugin(
     ).stdin?.end();
   });
   const status = statusIn(output);
-  if (!status?.token && !status?.clientKeyData) throw failure("Its output is not an ExecCredential with a token or key.");
+  if (!status?.token && !status?.clientKeyData)
+    throw failure("Its output is not an ExecCredential with a token or key.");
   const expiry = Date.parse(status.expirationTimestamp ?? "");
   return {
-    value: { token: redactor.hide(status.token), cert: status.clientCertificateData, key: redactor.hide(status.clientKeyData) },
+    value: {
+      token: redactor.hide(status.token),
+      cert: status.clientCertificateData,
+      key: redactor.hide(status.clientKeyData),
+    },
     renewAt: Number.isNaN(expiry) ? Date.now() + undatedLifeMs : expiry - renewalMarginMs,
   };
 }

@@ -108,7 +108,10 @@ export function chooseContext(files: readonly KubeconfigFile[], wanted: string |
   const caller = users.find((entry) => entry.name === context.user);
   if (!server || (context.user && !caller)) {
     const missing = server ? `user "${context.user}"` : `cluster "${context.cluster}"`;
-    throw kubeconfigProblem(`The kubeconfig lacks the ${missing} of context "${chosen}".`, "Fetch the kubeconfig again.");
+    throw kubeconfigProblem(
+      `The kubeconfig lacks the ${missing} of context "${chosen}".`,
+      "Fetch the kubeconfig again.",
+    );
   }
   return {
     name: chosen,
