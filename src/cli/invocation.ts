@@ -73,6 +73,10 @@ export class Invocation {
     process.stdout.write(`${JSON.stringify(line)}\n`);
   }
 
+  warn(warnings: readonly Problem[]): void {
+    if (warnings.length > 0) this.tell(renderProblems(warnings, "warning"));
+  }
+
   tell(text: string): void {
     process.stderr.write(`${printable(this.session.redactor.redact(text))}\n`);
   }

@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import metadata from "../../package.json" with { type: "json" };
 import { applyCommand, destroyCommand } from "./commands/apply.ts";
+import { importCommand } from "./commands/import.ts";
 import { outputCommand } from "./commands/output.ts";
 import { planCommand } from "./commands/plan.ts";
 import { sandboxCommand } from "./commands/sandbox.ts";
@@ -19,5 +20,6 @@ await new Command("garboard")
   .addCommand(applyCommand())
   .addCommand(destroyCommand())
   .addCommand(outputCommand())
+  .addCommand(importCommand())
   .addCommand(sandboxCommand())
   .parseAsync();

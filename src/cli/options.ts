@@ -15,6 +15,7 @@ export interface CommonOptions {
 export interface PlanningOptions extends CommonOptions {
   readonly waive?: readonly string[];
   readonly allowReplace?: readonly string[];
+  readonly prune?: string | true;
   readonly adopt?: readonly string[] | true;
 }
 
@@ -49,7 +50,8 @@ export function withPlanningOptions(command: Command, json: string, timeout: str
 export function withConsentOptions(command: Command): Command {
   return command
     .option("--allow-replace <KIND/NAME>", "delete and create anew what cannot change in place; repeats", repeated)
-    .option("--adopt [KIND/NAME...]", "take over existing objects, for these manifests or for all");
+    .option("--adopt [KIND/NAME...]", "take over existing objects, for these manifests or for all")
+    .option("--prune [STACK]", "also remove what the stack holds and the manifests no longer describe");
 }
 
 function duration(text: string): number {

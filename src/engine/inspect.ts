@@ -3,14 +3,13 @@ import { policyOf } from "./authority.ts";
 import { find } from "./decide.ts";
 import type { Expansion } from "./expand.ts";
 import type { Graph } from "./graph.ts";
-import type { Kind } from "./kind.ts";
 import { locateProblem, manifestTitle } from "./manifest.ts";
 import { sameManifest } from "./marker.ts";
 import { manifestOutputs, type OutputRecord, resolveInputs } from "./outputs.ts";
 import { readerFor, visitInOrder } from "./reader.ts";
 import type { Resource } from "./resource.ts";
 import type { Found } from "./resource-type.ts";
-import { createContext, type Run } from "./session.ts";
+import type { Run } from "./session.ts";
 import { type Knowledge, sourcesOf, whenKnown } from "./value.ts";
 
 /** A manifest's outputs as they are now. Only what they come from is read. */
@@ -45,25 +44,4 @@ export async function readOutputs(graph: Graph, expansion: Expansion, run: Run):
 function mayRead({ manifest }: Resource, { owner }: Found<unknown>): boolean {
   const { stack, namespace, kind, name } = manifest;
   return policyOf(manifest) === "skip" || sameManifest(owner, { stack, namespace, kind: kind.name, name });
-}
-
-/** The outputs of an object that no manifest describes. */
-export async function readById(kind: Kind, id: string, run: Run): Promise<OutputRecord> {
-  if (!kind.read) {
-    throw new ProblemError({
-      code: "no-id-lookup",
-      message: `A ${kind.name} cannot be read by id.`,
-      fix: `Name its manifest: garboard output -f FILE ${kind.name}/NAME`,
-    });
-  }
-  const marker = { stack: "", namespace: "", kind: kind.name, name: "", part: "", manager: run.session.manager };
-  const context = createContext(run, { manifest: { namespace: "default", annotations: {} }, marker });
-  const provided: OutputRecord = { ...(await kind.read(id, context)) };
-  const known = whenKnown(Object.fromEntries(Object.keys(kind.outputs.shape).map((key) => [key, provided[key]])));
-  if (known) return known;
-  throw new ProblemError({
-    code: "not-applied",
-    message: `${id} has not finished provisioning, so some outputs do not exist yet.`,
-    fix: "Wait for it, or repair it if it has failed, then ask again.",
-  });
 }

@@ -26,6 +26,8 @@ export interface Manifest {
   readonly name: string;
   readonly namespace: string;
   readonly stack: string;
+  /** Whether a label gives the stack, and not the default. */
+  readonly namesStack?: boolean;
   readonly annotations: Readonly<Record<string, string>>;
   /** Parsed by the kind's schema, with defaults filled in. */
   readonly spec: unknown;

@@ -7,9 +7,12 @@ export interface Marker {
   /** Which of the manifest's objects this is. A copy of the marker on any other object counts for nothing. */
   readonly part: string;
   readonly manager: string;
+  /** The policy is detach-on-delete. Only tags record this; prune reads it when the manifest is gone. */
+  readonly keep?: boolean;
 }
 
 const tagKeys = { stack: "garboard-stack", owner: "garboard-owner", manager: "garboard-manager" } as const;
+export const keepTag = "garboard-keep";
 
 const ownerText = ({ namespace, kind, name, part }: Marker) => [namespace, kind, name, part].join("/");
 
@@ -20,11 +23,13 @@ function parse(stack?: string, owner?: string, manager?: string): Marker | undef
 }
 
 export function markerTags(marker: Marker): Record<string, string> {
-  return { [tagKeys.stack]: marker.stack, [tagKeys.owner]: ownerText(marker), [tagKeys.manager]: marker.manager };
+  const tags = { [tagKeys.stack]: marker.stack, [tagKeys.owner]: ownerText(marker), [tagKeys.manager]: marker.manager };
+  return marker.keep ? { ...tags, [keepTag]: "true" } : tags;
 }
 
 export function markerInTags(tags: Readonly<Record<string, string>> | null | undefined): Marker | undefined {
-  return parse(tags?.[tagKeys.stack], tags?.[tagKeys.owner], tags?.[tagKeys.manager]);
+  const marker = parse(tags?.[tagKeys.stack], tags?.[tagKeys.owner], tags?.[tagKeys.manager]);
+  return marker && tags?.[keepTag] ? { ...marker, keep: true } : marker;
 }
 
 export function isMarkerTag(key: string): boolean {

@@ -46,6 +46,20 @@ export function reportPlan(plan: Plan): PlanReport {
   return { goal: plan.goal, changes, summary, checks: [...checks.values()], problems: plan.problems, warnings };
 }
 
+/** Two plans that are confirmed together and carried out in turn. */
+export function mergeReports(first: PlanReport, second: PlanReport): PlanReport {
+  const summary = { ...first.summary };
+  for (const action of Object.keys(summary) as Action[]) summary[action] += second.summary[action];
+  return {
+    goal: first.goal,
+    changes: [...first.changes, ...second.changes],
+    summary,
+    checks: [...first.checks, ...second.checks],
+    problems: [...first.problems, ...second.problems],
+    warnings: [...first.warnings, ...second.warnings],
+  };
+}
+
 function reportChange(change: Change, { goal, graph }: Plan): ChangeReport {
   const { resource } = change;
   return {

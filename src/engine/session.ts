@@ -5,6 +5,7 @@ import { createMemo, type Memo } from "../common/memo.ts";
 import { Connections } from "../net/connections.ts";
 import { Redactor } from "../net/redactor.ts";
 import { Transport } from "../net/transport.ts";
+import { policyOf } from "./authority.ts";
 import type { Listener } from "./events.ts";
 import type { Manifest } from "./manifest.ts";
 import type { Marker } from "./marker.ts";
@@ -85,5 +86,6 @@ export function createContext({ session, signal, emit }: Run, options: ContextOp
 
 export function markerFor(manifest: Manifest, part: string, { manager }: Session): Marker {
   const { stack, namespace, kind, name } = manifest;
-  return { stack, namespace, kind: kind.name, name, part, manager };
+  const marker = { stack, namespace, kind: kind.name, name, part, manager };
+  return policyOf(manifest) === "detach-on-delete" ? { ...marker, keep: true } : marker;
 }

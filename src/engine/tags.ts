@@ -1,6 +1,6 @@
 import { digest } from "../common/digest.ts";
 import { diffFields, type FieldChange } from "./diff.ts";
-import { isMarkerTag, type Marker, markerInTags, markerTags, sameOwner } from "./marker.ts";
+import { isMarkerTag, keepTag, type Marker, markerInTags, markerTags, sameOwner } from "./marker.ts";
 import type { Found } from "./resource-type.ts";
 import { ifKnown, type NotKnown } from "./value.ts";
 
@@ -27,7 +27,9 @@ export function mergeTags(current: Tags | null | undefined, wanted: Tags, marker
   const digests = Object.keys(wanted).map(keyDigest).sort();
   const earlier = current?.[managedKeysTag]?.match(new RegExp(`.{${keyDigestLength}}`, "g")) ?? [];
   const managed = new Set([...digests, ...earlier]);
-  const kept = Object.entries(current ?? {}).filter(([key]) => key !== managedKeysTag && !managed.has(keyDigest(key)));
+  const kept = Object.entries(current ?? {}).filter(
+    ([key]) => key !== managedKeysTag && key !== keepTag && !managed.has(keyDigest(key)),
+  );
   const record = digests.length > 0 ? { [managedKeysTag]: digests.join("") } : undefined;
   return { ...Object.fromEntries(kept), ...wanted, ...markerTags(marker), ...record };
 }

@@ -21,8 +21,8 @@ const syntaxFixes: Partial<Record<YAMLError["code"], string>> = {
 
 /** The objects in a YAML or JSON text, with lists unpacked and empty documents dropped. */
 export function parseSource({ file, text }: Source): Parsed {
-  // Files that were joined with `cat` keep their byte order marks.
-  const source = { file, text: text.replace(/^\uFEFF/gm, "") };
+  // A lone CR is a line break in YAML, which the parser misses. Files joined with `cat` keep their byte order marks.
+  const source = { file, text: text.replace(/\r\n?/g, "\n").replace(/^\uFEFF/gm, "") };
   const lines = new LineCounter();
   const at = (offset: number): Position => {
     const { line, col } = lines.linePos(offset);
@@ -92,7 +92,7 @@ function expandsTooFar(position: Position) {
 function syntaxProblem(
   cause: string,
   position: Position,
-  fix = "Check the indentation, quotes and brackets.",
+  fix = "Check the indentation, quotes and brackets, and any space that was pasted from a web page.",
 ): Problem {
   const message = `${position.file} is not valid YAML or JSON at line ${position.line}.`;
   return { code: "syntax", message, cause: cause.slice(0, 200), fix, ...position };

@@ -68,7 +68,17 @@ function validateManifest(document: SourceDocument, kind: Kind, catalog: Catalog
   if (broken.length > 0) return { references, problems: [...problems, ...broken] };
   const stack = labels[stackLabel] ?? namespace;
   const locate = (field: string) => document.position?.(parseField(field)) ?? {};
-  const manifest = { kind, name, namespace, stack, annotations, spec: data.spec, references, locate };
+  const manifest = {
+    kind,
+    name,
+    namespace,
+    stack,
+    namesStack: stackLabel in labels,
+    annotations,
+    spec: data.spec,
+    references,
+    locate,
+  };
   return { references, problems, manifest };
 }
 

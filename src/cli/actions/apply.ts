@@ -2,15 +2,15 @@ import { formatDuration } from "../../common/duration.ts";
 import { type Problem, ProblemError, problemsOf } from "../../common/problem.ts";
 import { applyPlan, type Outcome, timeoutProblems } from "../../engine/apply.ts";
 import type { Goal } from "../../engine/authority.ts";
-import { manifestTitle } from "../../engine/manifest.ts";
-import { manifestOutputs } from "../../engine/outputs.ts";
-import { hasChanges, type Plan } from "../../engine/plan.ts";
+import { knownOutputs } from "../../engine/outputs.ts";
+import type { Plan } from "../../engine/plan.ts";
 import { confirm } from "../confirm.ts";
 import { type Invocation, invoke } from "../invocation.ts";
 import type { PlanningOptions } from "../options.ts";
 import { renderOutputs } from "../render/outputs.ts";
+import { renderPlan } from "../render/plan.ts";
 import { counted } from "../render/style.ts";
-import { planAndShow } from "./plan.ts";
+import { prepare } from "./plan.ts";
 
 export interface ApplyOptions extends PlanningOptions {
   readonly yes?: boolean;
@@ -23,35 +23,25 @@ export function apply(goal: Goal, options: ApplyOptions): Promise<void> {
 }
 
 async function converge(invocation: Invocation, goal: Goal, options: ApplyOptions): Promise<number> {
-  const { plan, report } = await planAndShow(invocation, goal, options);
+  const { plan, pruning, report, hasWork } = await prepare(invocation, goal, options);
   if (options.json) invocation.printJsonLine({ type: "plan", ...report });
-  if (plan.problems.length > 0) throw new ProblemError(...plan.problems);
-  if (hasChanges(plan) && !options.yes) await confirm(goal);
+  else invocation.print(renderPlan(report));
+  invocation.warn(report.warnings);
+  if (report.problems.length > 0) throw new ProblemError(...report.problems);
+  if (hasWork && !options.yes) await confirm(goal);
 
   const startedAt = Date.now();
   const outcome = await carryOut(invocation, plan, options);
-  const outputs =
-    goal === "apply"
-      ? plan.graph.expansions.map((expansion) => [
-          manifestTitle(expansion.manifest),
-          manifestOutputs(expansion, outcome.knowledge),
-        ])
-      : [];
+  const changed = outcome.changed + (pruning ? (await carryOut(invocation, pruning, options)).changed : 0);
+  const outputs = goal === "apply" ? knownOutputs(plan.graph, outcome.knowledge) : {};
   if (options.json) {
-    invocation.printJsonLine({
-      type: "result",
-      ok: true,
-      changed: outcome.changed,
-      outputs: Object.fromEntries(outputs),
-      problems: [],
-    });
+    invocation.printJsonLine({ type: "result", ok: true, changed, outputs, problems: [] });
     return 0;
   }
-  if (outcome.changed > 0) {
-    const verb = goal === "apply" ? "Applied" : "Destroyed";
-    invocation.print(`\n${verb}: ${counted(outcome.changed, "change")} in ${formatDuration(Date.now() - startedAt)}.`);
-  }
-  if (outputs.length > 0) invocation.print(`\n${renderOutputs(Object.fromEntries(outputs))}`);
+  const verb = goal === "apply" ? "Applied" : "Destroyed";
+  if (changed > 0)
+    invocation.print(`\n${verb}: ${counted(changed, "change")} in ${formatDuration(Date.now() - startedAt)}.`);
+  if (Object.keys(outputs).length > 0) invocation.print(`\n${renderOutputs(outputs)}`);
   return 0;
 }
 

@@ -1,7 +1,8 @@
 import { suggest } from "../../common/nearest.ts";
 import { ProblemError } from "../../common/problem.ts";
 import { isRecord } from "../../common/records.ts";
-import { readById, readOutputs } from "../../engine/inspect.ts";
+import { readById } from "../../engine/describe.ts";
+import { readOutputs } from "../../engine/inspect.ts";
 import type { OutputRecord } from "../../engine/outputs.ts";
 import { type Invocation, invoke } from "../invocation.ts";
 import type { CommonOptions } from "../options.ts";

@@ -12,6 +12,11 @@ const looks = {
 } as const;
 
 export function renderPlan(report: PlanReport): string {
+  return [...renderChanges(report), [...renderChecks(report), renderSummary(report)].join("\n")].join("\n\n");
+}
+
+/** One block of lines for each manifest that has something to show. */
+export function renderChanges(report: PlanReport): string[] {
   const blocks = new Map<string, { place?: string; lines: string[] }>();
   for (const change of report.changes) {
     if (change.action === "unknown" || (change.action === "none" && !change.note)) continue;
@@ -21,10 +26,9 @@ export function renderPlan(report: PlanReport): string {
       ...renderChange(change.place === block.place ? { ...change, place: undefined } : change, change.action),
     );
   }
-  const texts = [...blocks].map(([manifest, { place, lines }]) =>
+  return [...blocks].map(([manifest, { place, lines }]) =>
     [paint("bold", manifest) + (place ? paint("dim", ` (${place})`) : ""), ...lines].join("\n"),
   );
-  return [...texts, [...renderChecks(report), renderSummary(report)].join("\n")].join("\n\n");
 }
 
 function renderChange(change: ChangeReport, action: Action): string[] {
@@ -64,7 +68,7 @@ function renderChecks({ checks }: PlanReport): string[] {
   return counts.length > 0 ? [`Checks: ${counts.join(", ")}.`] : [];
 }
 
-function renderSummary({ summary, problems }: PlanReport): string {
+export function renderSummary({ summary, problems }: PlanReport): string {
   if (problems.length > 0)
     return `Nothing is changed while there ${problems.length === 1 ? "is" : "are"} ${counted(problems.length, "problem")}.`;
   const work = Object.entries(summary)

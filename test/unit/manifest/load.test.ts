@@ -50,6 +50,7 @@ describe("a file as people save it reads like a clean one", () => {
       "UTF-16, as PowerShell writes it": Buffer.from(`\uFEFF${clean.replaceAll("\n", "\r\n")}`, "utf16le"),
       "a Latin-1 comment": Buffer.from(`# café\n${clean}`, "latin1"),
       CRLF: clean.replaceAll("\n", "\r\n"),
+      CR: clean.replaceAll("\n", "\r"),
       "no final newline": clean.trimEnd(),
       "empty documents and comments": `---\n# nothing\n---\n${clean}---\n\n---\n# end\n...\n`,
       "anchors and merge keys": stringify(list)

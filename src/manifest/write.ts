@@ -1,0 +1,25 @@
+import { stringify } from "yaml";
+import type { Description } from "../engine/kind.ts";
+import { apiVersion, stackLabel } from "../engine/manifest.ts";
+
+/** A document for an existing object. One that has a marker keeps its namespace and stack, so that it stays ours. */
+export function documentFor(
+  kind: string,
+  { name, spec, owner }: Description,
+  annotations: Readonly<Record<string, string>> = {},
+) {
+  const metadata = {
+    name,
+    ...(owner && owner.namespace !== "default" && { namespace: owner.namespace }),
+    ...(owner && owner.stack !== owner.namespace && { labels: { [stackLabel]: owner.stack } }),
+    ...(Object.keys(annotations).length > 0 && { annotations }),
+  };
+  return { apiVersion, kind, metadata, spec };
+}
+
+/** Quoted so that kubectl, which reads YAML 1.1, sees the same values. */
+export function toYaml(documents: readonly object[]): string {
+  return documents
+    .map((document) => stringify(document, { lineWidth: 0, version: "1.1", aliasDuplicateObjects: false }))
+    .join("---\n");
+}
