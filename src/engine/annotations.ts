@@ -6,4 +6,12 @@ export const annotations = {
   credentialFrom: "garboard.dev/credential-from",
   /** One of `reconcilePolicies`. */
   reconcilePolicy: "garboard.dev/reconcile-policy",
+  /** The rest are read by the operator only. Any word: each new one consents to one take-over. */
+  adopt: "garboard.dev/adopt",
+  /** Any word: each new one consents to the replacements that the present spec needs. */
+  allowReplace: "garboard.dev/allow-replace",
+  /** The name of a ConfigMap that receives the outputs. */
+  exportConfigMap: "garboard.dev/export-config-map",
+  /** The name of a Secret that receives the outputs. */
+  exportSecret: "garboard.dev/export-secret",
 } as const;

@@ -15,6 +15,8 @@ export interface PlanOptions {
   mayReplace?(manifest: Manifest): boolean;
   /** Whether the manifest takes over objects that carry no marker, or another's. */
   mayAdopt?(manifest: Manifest): boolean;
+  /** Whether a destroy passes over an object that is not ours, instead of stopping at it. */
+  readonly passesOverForeign?: boolean;
   /** By default every manifest. The others are only read, and only as far as these need them. */
   targets?(manifest: Manifest): boolean;
 }
@@ -42,7 +44,7 @@ export function authorityOver(manifest: Manifest, options: PlanOptions): Authori
   return {
     isTarget,
     held,
-    readsForeign: byPolicy,
+    readsForeign: byPolicy || (options.goal === "destroy" && options.passesOverForeign === true),
     adopts: !held && options.goal === "apply" && options.mayAdopt?.(manifest) === true,
     replaces: options.mayReplace?.(manifest) === true,
   };

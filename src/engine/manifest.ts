@@ -3,6 +3,8 @@ import type { Kind } from "./kind.ts";
 
 export const apiVersion = "garboard.dev/v1alpha1";
 export const stackLabel = "garboard.dev/stack";
+/** Names the operator that reconciles the manifest, where there are several. */
+export const shardLabel = "garboard.dev/shard";
 
 export interface Position {
   readonly file?: string;

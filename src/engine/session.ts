@@ -3,6 +3,7 @@ import pLimit, { type LimitFunction } from "p-limit";
 import type { Environment } from "../common/environment.ts";
 import { createMemo, type Memo } from "../common/memo.ts";
 import { Connections } from "../net/connections.ts";
+import type { HostPolicy } from "../net/host-policy.ts";
 import { Redactor } from "../net/redactor.ts";
 import { Transport } from "../net/transport.ts";
 import { policyOf } from "./authority.ts";
@@ -24,6 +25,10 @@ export interface SessionOptions {
   readonly localAccess: boolean;
   /** A token of a namespace's own ServiceAccount, for workload identity. Only the operator can mint one. */
   serviceAccountToken?(namespace: string, audience: string): Promise<string>;
+  /** Which Git hosts and API servers manifests may name. Without it, any. */
+  readonly hosts?: HostPolicy;
+  /** Resolves when the next request may be sent. */
+  pace?(signal: AbortSignal): Promise<void>;
 }
 
 /** What outlives a run: sockets, tokens and the bound on concurrent steps. */
@@ -36,7 +41,7 @@ export interface Session extends SessionOptions {
 }
 
 export function openSession(options: SessionOptions): Session {
-  const connections = new Connections(options.env);
+  const connections = new Connections(options.env, undefined, options.hosts);
   return { ...options, connections, redactor: new Redactor(), shared: createMemo(), limit: pLimit(stepsAtOnce) };
 }
 
@@ -45,6 +50,8 @@ export interface Run {
   readonly session: Session;
   readonly signal: AbortSignal;
   readonly emit: Listener;
+  /** Lets a plan share reads with other plans. By default it shares them with none. */
+  readonly reads?: Memo;
 }
 
 export function startRun(session: Session, signal: AbortSignal, listener: Listener): Run {
@@ -78,6 +85,7 @@ export function createContext({ session, signal, emit }: Run, options: ContextOp
     connections: session.connections,
     mayWrite,
     signal,
+    pace: session.pace,
     onRequest: (record) => emit({ type: "request", ...record }),
     onRetry: (host, cause) => emit({ type: "retry", host, cause }),
   });

@@ -26,5 +26,6 @@ export interface GitHost {
 }
 
 export function hostOf(repository: Repository, context: Context): GitHost {
+  context.session.hosts?.admit({ use: "git", name: repository.host });
   return new GitHub(repository, context);
 }

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import type { Environment } from "../common/environment.ts";
 import type { Context } from "../engine/session.ts";
 import { gitFault } from "./faults.ts";
+import { admitRemote } from "./host-admission.ts";
 
 const timeoutMs = 10 * 60_000;
 const mostOutputBytes = 32 * 1024 * 1024;
@@ -33,16 +34,19 @@ export async function withScratchRepository<Result>(
   context: Context,
   work: (git: Git) => Promise<Result>,
 ): Promise<Result> {
+  const pinned = await admitRemote(remote.url, context.session);
   const folder = await mkdtemp(join(tmpdir(), "garboard-git-"));
-  const env = environmentFor(folder, remote, context.session.env);
+  const env = environmentFor(folder, remote, context.session.env, pinned);
   const git: Git = (args, input = "") =>
     new Promise((resolve, reject) => {
       const { signal } = context;
       signal.throwIfAborted();
       const options = { cwd: folder, env, signal, timeout: timeoutMs, maxBuffer: mostOutputBytes };
       const child = execFile("git", args, options, (error, stdout, stderr) => {
+        // Only a Git host gets as far as a push. Before that, git repeats any server's error page after "remote:".
+        const said = context.session.hosts && args[0] !== "push" ? stderr.replace(/^remote:.*$/gm, "") : stderr;
         if (!error) resolve(stdout);
-        else reject(signal.aborted ? signal.reason : gitFault(remote.url, error, stderr));
+        else reject(signal.aborted ? signal.reason : gitFault(remote.url, error, said));
       });
       // A git that fails early closes its input; its exit status tells why.
       child.stdin?.on("error", () => {}).end(input);
@@ -56,8 +60,14 @@ export async function withScratchRepository<Result>(
 }
 
 /** Settings travel in the environment, so the token is in no argument, URL or file. */
-function environmentFor(folder: string, remote: Remote, outer: Environment): Environment {
+function environmentFor(
+  folder: string,
+  remote: Remote,
+  outer: Environment,
+  pinned: Record<string, string>,
+): Environment {
   const settings = Object.entries({
+    ...pinned,
     [`http.${remote.url}.extraHeader`]: `Authorization: ${remote.authorization}`,
     "http.followRedirects": "false",
     "http.lowSpeedLimit": "1",

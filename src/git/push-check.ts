@@ -9,6 +9,7 @@ export async function checkMayPush({ url, authorization }: Remote, context: Cont
   const response = await context.http.send({
     method: "GET",
     url: `${url}/info/refs?service=git-receive-pack`,
+    namedHost: { use: "git", name: new URL(url).host },
     credential: { origin: url, headers: () => ({ authorization }) },
   });
   if (isSuccess(response)) return passed(name);

@@ -87,12 +87,13 @@ export class KubeClient {
   }
 
   #send(request: HttpRequest): Promise<HttpResponse> {
-    const { tls, credential } = this.#connection;
+    const { server, tls, credential } = this.#connection;
     return this.#http.send({
       ...request,
       headers: { accept: "application/json", ...request.headers },
       tls,
       credential,
+      namedHost: { use: "cluster", name: new URL(server).host, isErrorReport: isStatus },
     });
   }
 
@@ -101,16 +102,18 @@ export class KubeClient {
   }
 }
 
-function pluralOf({ kind, plural }: KubeType): string {
+const isStatus = (body: unknown) => isRecord(body) && body.kind === "Status";
+
+export function pluralOf({ kind, plural }: KubeType): string {
   return plural ?? `${kind.toLowerCase().replace(/y$/, "ie")}s`;
 }
 
-function collectionOf(type: KubeType, namespace: string | undefined): string {
+export function collectionOf(type: KubeType, namespace: string | undefined): string {
   const group = `/${type.apiVersion.includes("/") ? "apis" : "api"}/${type.apiVersion}`;
   return `${group}${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ""}/${pluralOf(type)}`;
 }
 
-function pathOf(object: KubeObject): string {
+export function pathOf(object: KubeObject): string {
   return `${collectionOf(object, object.metadata.namespace)}/${encodeURIComponent(object.metadata.name)}`;
 }
 

@@ -4,10 +4,10 @@ import { isRecord } from "../common/records.ts";
 import { annotations } from "../engine/annotations.ts";
 import { reconcilePolicies } from "../engine/authority.ts";
 import type { Catalog } from "../engine/kind.ts";
-import { type ManifestReference, stackLabel } from "../engine/manifest.ts";
+import { type ManifestReference, shardLabel, stackLabel } from "../engine/manifest.ts";
 import { formatField } from "./field-path.ts";
 
-const ownKeys = { labels: [stackLabel], annotations: Object.values<string>(annotations) };
+const ownKeys = { labels: [stackLabel, shardLabel], annotations: Object.values<string>(annotations) };
 
 /** A misspelled `garboard.dev/` key would be ignored, and the manifest applied with the wrong credential or stack. */
 export function unknownOwnKeys(metadata: Readonly<Record<string, unknown>>): Problem[] {

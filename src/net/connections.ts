@@ -1,7 +1,8 @@
 import type { Dispatcher } from "undici";
 import type { Environment } from "../common/environment.ts";
 import { ProblemError } from "../common/problem.ts";
-import type { HttpRequest, HttpResponse, TlsSettings } from "./http.ts";
+import type { HostPolicy } from "./host-policy.ts";
+import { type HttpRequest, type HttpResponse, jsonOf } from "./http.ts";
 
 export interface Limits {
   /** For the whole exchange, so that a response that trickles is cut off too. */
@@ -15,9 +16,11 @@ const defaultLimits: Limits = { timeoutMs: 100_000, responseBytes: 32 * 1024 * 1
 export class Connections {
   readonly #env: Environment;
   readonly #limits: Limits;
+  readonly #hosts: HostPolicy | undefined;
   readonly #pools = new Map<string, Promise<Dispatcher>>();
 
-  constructor(env: Environment, limits: Limits = defaultLimits) {
+  constructor(env: Environment, limits: Limits = defaultLimits, hosts?: HostPolicy) {
+    this.#hosts = hosts;
     this.#env = env;
     this.#limits = limits;
   }
@@ -25,7 +28,8 @@ export class Connections {
   /** One attempt, with no retry. */
   async exchange(request: HttpRequest, headers: Record<string, string>, signal: AbortSignal): Promise<HttpResponse> {
     const url = new URL(request.url);
-    const pool = await this.#pool(request.tls);
+    if (request.namedHost) this.#hosts?.admit(request.namedHost);
+    const pool = await this.#pool(request);
     const attempt = new AbortController();
     const cancel = () => attempt.abort(signal.reason);
     const { timeoutMs } = this.#limits;
@@ -37,7 +41,12 @@ export class Connections {
       const path = url.pathname + url.search;
       const answer = await pool.request({ origin: url.origin, path, method, headers, body, signal: attempt.signal });
       const received = Object.entries(answer.headers).map(([name, value]): [string, string] => [name, String(value)]);
-      return { status: answer.statusCode, headers: new Headers(received), body: await this.#read(answer.body, url) };
+      const response = {
+        status: answer.statusCode,
+        headers: new Headers(received),
+        body: await this.#read(answer.body, url),
+      };
+      return this.#mayShow(request, response) ? response : { ...response, body: Buffer.alloc(0) };
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", cancel);
@@ -66,9 +75,15 @@ export class Connections {
     return Buffer.concat(chunks);
   }
 
-  #pool(tls: TlsSettings = {}): Promise<Dispatcher> {
-    const key = JSON.stringify(tls);
-    const pool = this.#pools.get(key) ?? import("./pool.ts").then(({ createPool }) => createPool(this.#env, tls));
+  #mayShow({ namedHost }: HttpRequest, response: HttpResponse): boolean {
+    return !this.#hosts || !namedHost || response.status < 300 || namedHost.isErrorReport?.(jsonOf(response)) === true;
+  }
+
+  #pool({ tls = {}, namedHost }: HttpRequest): Promise<Dispatcher> {
+    const lookup = namedHost && this.#hosts?.lookup(namedHost.use);
+    const key = JSON.stringify([tls, lookup && namedHost?.use]);
+    const pool =
+      this.#pools.get(key) ?? import("./pool.ts").then(({ createPool }) => createPool(this.#env, tls, lookup));
     this.#pools.set(key, pool);
     return pool;
   }

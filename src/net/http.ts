@@ -1,3 +1,5 @@
+import type { NamedHost } from "./host-policy.ts";
+
 export type Method = "GET" | "HEAD" | "PUT" | "POST" | "PATCH" | "DELETE";
 
 /** Proof of identity for exactly one origin. The transport sends it nowhere else. */
@@ -28,6 +30,8 @@ export interface HttpRequest {
   readonly repeatable?: boolean;
   /** For downloads. A redirect to another origin gets no credential. */
   readonly followRedirects?: boolean;
+  /** Set on every request to a Git host or an API server, so that a host policy applies. */
+  readonly namedHost?: NamedHost;
 }
 
 export interface HttpResponse {

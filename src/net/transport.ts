@@ -21,6 +21,8 @@ export interface TransportOptions {
   readonly connections: Connections;
   readonly mayWrite: boolean;
   readonly signal: AbortSignal;
+  /** Awaited before each attempt. */
+  pace?(signal: AbortSignal): Promise<void>;
   onRequest?(record: RequestRecord): void;
   onRetry?(host: string, cause: string): void;
 }
@@ -57,6 +59,7 @@ export class Transport {
 
   async #sendWithRetries(request: HttpRequest): Promise<HttpResponse> {
     for (let attempt = 1; ; attempt++) {
+      await this.#options.pace?.(this.#options.signal);
       const headers = { "user-agent": "garboard", ...request.headers, ...(await credentialHeaders(request)) };
       try {
         return await this.#attempt(request, headers);
@@ -105,5 +108,6 @@ function redirected(request: HttpRequest, response: HttpResponse): HttpRequest |
   const from = new URL(request.url);
   const to = new URL(location, from);
   if (to.origin === from.origin) return { ...request, url: to.href };
-  return to.protocol === "https:" ? { method: "GET", url: to.href } : undefined;
+  const namedHost = request.namedHost && { ...request.namedHost, name: to.host };
+  return to.protocol === "https:" ? { method: "GET", url: to.href, namedHost } : undefined;
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { ProblemError } from "../../common/problem.ts";
+import { isRecord } from "../../common/records.ts";
 import type { Context } from "../../engine/session.ts";
 import { type HttpResponse, isSuccess, jsonOf, type Method } from "../../net/http.ts";
 import type { DeployKey, GitHost } from "../host.ts";
@@ -93,6 +94,7 @@ export class GitHub implements GitHost {
       url: origin + path,
       headers: { accept: "application/vnd.github+json", ...(body && { "content-type": "application/json" }) },
       body: body && JSON.stringify(body),
+      namedHost: { use: "git", name: host, isErrorReport: (error) => isRecord(error) && "documentation_url" in error },
       credential: { origin, headers: () => ({ authorization: `Bearer ${this.#token.value}` }) },
     });
     // A delete whose answer was lost finds nothing when it is sent again. The next listing tells.
