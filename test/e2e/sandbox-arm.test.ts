@@ -56,12 +56,12 @@ describe("as Owner, with a lag that outlasts the tests", () => {
   test("lists are paged, and deleting a group takes its resources and assignments along", async () => {
     const before = await box.inventory();
     const group = await createGroup(box, "full");
-    const accounts = [..."abcdefg"].map((name) => `${group}/providers/Microsoft.Storage/storageAccounts/${name}`);
-    for (const id of accounts) await box.arm("PUT", resources(id), { location });
-    await box.arm("PUT", resources(`${accounts[0]}/blobServices/default`), {});
-    expect(outcome(await assign(box, accounts[1], user))).toBe("201");
-    expect((await box.arm("GET", resources(`${group}/resources`))).body.value.length).toBeLessThan(accounts.length);
-    expect((await listAll(box, resources(`${group}/resources`))).map(({ id }) => id)).toEqual(accounts);
+    const hubs = [..."abcdefg"].map((name) => `${group}/providers/Microsoft.EventHub/namespaces/${name}`);
+    for (const id of hubs) await box.arm("PUT", resources(id), { location });
+    await box.arm("PUT", resources(`${hubs[0]}/eventhubs/orders`), {});
+    expect(outcome(await assign(box, hubs[1], user))).toBe("201");
+    expect((await box.arm("GET", resources(`${group}/resources`))).body.value.length).toBeLessThan(hubs.length);
+    expect((await listAll(box, resources(`${group}/resources`))).map(({ id }) => id)).toEqual(hubs);
     await finished(box, await box.arm("DELETE", resources(group)));
     expect(await box.inventory()).toEqual(before);
   });

@@ -7,6 +7,7 @@ const clouds = [
   ["1", "login.microsoftonline.com", "management.azure.com", "https://management.core.windows.net/"],
   ["2", "login.microsoftonline.us", "management.usgovcloudapi.net", "https://management.core.usgovcloudapi.net"],
   ["3", "login.chinacloudapi.cn", "management.chinacloudapi.cn", "https://management.core.chinacloudapi.cn/"],
+  ["4", "login.azure.acme.example", "management.azure.acme.example", "https://management.core.azure.acme.example"],
 ].map(([digit, login, arm, audience]) => ({
   login,
   arm,
@@ -33,7 +34,7 @@ const subscriptionsAt = ({ arm }, token) =>
     authorization: `Bearer ${token}`,
   });
 
-test("the Azure SDK signs in three ways in three clouds, and each token works in its own cloud only", async () => {
+test("the Azure SDK signs in three ways in four clouds, and each token works in its own cloud only", async () => {
   const script = `
     const sdk = require("@azure/identity");
     const { GARBOARD_SANDBOX_AZURE_CERTIFICATE: pem, GARBOARD_SANDBOX_AZURE_FEDERATED_TOKEN_FILE: file } = process.env;
@@ -48,12 +49,17 @@ test("the Azure SDK signs in three ways in three clouds, and each token works in
   const { stdout, stderr } = await box.run(process.execPath, ["-e", script]);
   expect(stderr).toBe("");
   const tokens = JSON.parse(stdout);
-  expect(tokens.flat()).toHaveLength(9);
+  expect(tokens.flat()).toHaveLength(12);
   for (const [index, cloud] of clouds.entries()) {
     for (const token of tokens[index]) {
       expect((await subscriptionsAt(cloud, token)).body.value).toMatchObject([{ tenantId: cloud.tenant }]);
-      expect(outcome(await subscriptionsAt(clouds[(index + 1) % 3], token))).toBe("401 InvalidAuthenticationToken");
+      expect(outcome(await subscriptionsAt(clouds[(index + 1) % 4], token))).toBe("401 InvalidAuthenticationToken");
     }
+    const issuer = ["public", "usgovernment", "china", "custom"][index];
+    expect((await box.log()).slice(-2)).toMatchObject([
+      { cloud: issuer, status: 200 },
+      { cloud: issuer, status: 401 },
+    ]);
   }
 });
 

@@ -1,3 +1,5 @@
+import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 
@@ -73,3 +75,49 @@ export async function listAll(box, path) {
 
 /** The status and the error code, nested or flat, such as "404 ResourceNotFound". */
 export const outcome = ({ status, body }) => [status, body?.error?.code ?? body?.code].filter(Boolean).join(" ");
+
+export const callerObjectId = "bbbbbbbb-bbbb-4bbb-8bbb-111111111111";
+
+/** Creates a managed identity, and resolves with `{id, clientId, principalId}`. */
+export async function createIdentity(box, group, name) {
+  const id = `${groupId(group)}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/${name}`;
+  const { status, body } = await box.arm("PUT", `${id}?api-version=2023-01-31`, { location: "westeurope" });
+  expect(status, JSON.stringify(body)).toBe(201);
+  return { id, ...body.properties };
+}
+
+/** Gives a service principal a built-in role, by name. */
+export async function grant(box, principalId, role, scope) {
+  const path = (rest) => `${scope}/providers/Microsoft.Authorization/${rest}?api-version=2022-04-01`;
+  const [{ id }] = await listAll(box, `${path("roleDefinitions")}&$filter=roleName eq '${role}'`);
+  const properties = { roleDefinitionId: id, principalId, principalType: "ServicePrincipal" };
+  expect(outcome(await box.arm("PUT", path(`roleAssignments/${randomUUID()}`), { properties }))).toBe("201");
+}
+
+/** The token endpoint's answer with its status. Without `proof`, the sandbox's caller asks. */
+export async function requestToken(box, resource, proof = undefined) {
+  const { AZURE_TENANT_ID, AZURE_CLIENT_ID: client_id, AZURE_CLIENT_SECRET: client_secret } = box.env;
+  const form = { grant_type: "client_credentials", scope: `${resource}/.default` };
+  const response = await box.fetch(`https://login.microsoftonline.com/${AZURE_TENANT_ID}/oauth2/v2.0/token`, {
+    method: "POST",
+    body: new URLSearchParams({ ...form, ...(proof ?? { client_id, client_secret }) }),
+  });
+  return { status: response.status, ...(await response.json()) };
+}
+
+/** Lets an identity sign in with the sandbox's federated token, and resolves with the proof for `requestToken`. */
+export async function federate(box, identity, change = {}) {
+  const properties = {
+    issuer: "https://ci.acme.example",
+    subject: "repo:acme/fleet",
+    audiences: ["api://AzureADTokenExchange"],
+    ...change,
+  };
+  const path = `${identity.id}/federatedIdentityCredentials/test?api-version=2023-01-31`;
+  expect((await box.arm("PUT", path, { properties })).status).toBeLessThan(300);
+  return {
+    client_id: identity.clientId,
+    client_assertion_type: "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
+    client_assertion: readFileSync(box.env.GARBOARD_SANDBOX_AZURE_FEDERATED_TOKEN_FILE, "utf8"),
+  };
+}

@@ -2,6 +2,7 @@ import type { ClusterHost, Surroundings } from "../service.ts";
 import { Operations } from "./arm/operations.ts";
 import { Store } from "./arm/store.ts";
 import { Access } from "./authorization/access.ts";
+import { type Delays, scaledDelays } from "./delays.ts";
 import { Directory } from "./entra/directory.ts";
 import { type CloudProfile, wellKnownIds } from "./profiles.ts";
 
@@ -13,6 +14,9 @@ export class Cloud {
   readonly access: Access;
   readonly store = new Store((id) => this.access.removeWithin(id));
   readonly operations = new Operations();
+  readonly delays: Delays;
+  /** The API hosts of private clusters. */
+  readonly privateHosts = new Set<string>();
   /** When each provider that starts unregistered becomes registered. */
   readonly registeredAt = new Map<string, number>();
 
@@ -23,6 +27,7 @@ export class Cloud {
   ) {
     this.ids = wellKnownIds(profile);
     this.subscriptionScope = `/subscriptions/${this.ids.subscription}`;
+    this.delays = scaledDelays(surroundings.delayScale);
     this.access = new Access(surroundings.lagMs);
   }
 

@@ -1,5 +1,5 @@
 /** How long each asynchronous change takes, in milliseconds. The real ones take minutes. */
-export const delays = {
+const milliseconds = {
   registerProvider: 200,
   deleteGroup: 400,
   createCluster: 1000,
@@ -9,4 +9,10 @@ export const delays = {
   updatePool: 300,
   deletePool: 200,
   writeFederatedCredential: 100,
-} as const;
+  changeResource: 200,
+};
+
+export type Delays = Readonly<typeof milliseconds>;
+
+export const scaledDelays = (scale: number) =>
+  Object.fromEntries(Object.entries(milliseconds).map(([change, ms]) => [change, ms * scale])) as Delays;

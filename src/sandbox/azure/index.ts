@@ -4,13 +4,13 @@ import { Cloud } from "./cloud.ts";
 import { createCallerCredentials } from "./entra/caller.ts";
 import { entraService } from "./entra/service.ts";
 import { preloadAccount, preloadPlatform } from "./preload.ts";
-import { publicProfile, sovereignProfiles } from "./profiles.ts";
+import { otherProfiles, publicProfile } from "./profiles.ts";
 
-/** Entra and Resource Manager for each of the three clouds. The environment signs in to the public one. */
+/** Entra and Resource Manager for each of the four clouds. The environment signs in to the public one. */
 export async function azureServices(surroundings: Surroundings, clusterHost: ClusterHost): Promise<Service[]> {
   const credentials = await createCallerCredentials(surroundings);
   const home = new Cloud(publicProfile, surroundings, clusterHost);
-  const others = sovereignProfiles.map((profile) => new Cloud(profile, surroundings, clusterHost));
+  const others = otherProfiles.map((profile) => new Cloud(profile, surroundings, clusterHost));
   for (const cloud of [home, ...others]) preloadAccount(cloud, credentials);
   preloadPlatform(home);
   const signIn = Object.entries({

@@ -9,12 +9,19 @@ export function preloadAccount(
   caller: CallerCredentials,
 ) {
   const { secret, certificate, federation, issuerKey } = caller;
-  directory.issuerKeys.set(federation.issuer, issuerKey);
+  surroundings.issuers.set(federation.issuer, issuerKey);
   directory.add({
     objectId: ids.callerObject,
     type: "ServicePrincipal",
+    name: "sandbox-caller",
     createdAt: 0,
-    application: { clientId: ids.callerClient, secret, certificate, federations: [federation] },
+    groups: [ids.group],
+    application: {
+      clientId: ids.callerClient,
+      secret,
+      certificate,
+      federations: new Map([["ci", { ...federation, writtenAt: 0 }]]),
+    },
   });
   directory.add({ objectId: ids.group, type: "Group", createdAt: 0 });
   directory.add({ objectId: ids.user, type: "User", createdAt: 0 });

@@ -1,5 +1,9 @@
 /** What tells one Azure cloud from another. */
 export interface CloudProfile {
+  /** As the request log names it. */
+  readonly name: string;
+  /** As kubelogin names it. */
+  readonly environment: string;
   /** Fills the cloud's well-known ids. */
   readonly digit: string;
   readonly armHost: string;
@@ -9,14 +13,19 @@ export interface CloudProfile {
   readonly otherAudiences: readonly string[];
   readonly clusterDomain: string;
   readonly issuerDomain: string;
+  readonly registryDomain: string;
+  readonly vaultDomain: string;
+  readonly storageDomain: string;
   readonly locations: readonly string[];
 }
 
-const aksServerApp = "6dae42f8-4368-4678-94ff-3960e28e3630";
-const devOpsApp = "499b84ac-1321-427f-aa17-267ca6975798";
+export const aksServerApp = "6dae42f8-4368-4678-94ff-3960e28e3630";
+export const devOpsApp = "499b84ac-1321-427f-aa17-267ca6975798";
 const words = (text: string) => text.trim().split(/\s+/);
 
 export const publicProfile: CloudProfile = {
+  name: "public",
+  environment: "AzurePublicCloud",
   digit: "1",
   armHost: "management.azure.com",
   armAudience: "https://management.core.windows.net",
@@ -24,6 +33,9 @@ export const publicProfile: CloudProfile = {
   otherAudiences: [aksServerApp, devOpsApp, "https://graph.microsoft.com", "https://vault.azure.net"],
   clusterDomain: "azmk8s.io",
   issuerDomain: "oic.prod-aks.azure.com",
+  registryDomain: "azurecr.io",
+  vaultDomain: "vault.azure.net",
+  storageDomain: "core.windows.net",
   locations: words(`
     australiacentral australiaeast australiasoutheast austriaeast belgiumcentral brazilsouth canadacentral canadaeast
     centralindia centralus chilecentral eastasia eastus eastus2 francecentral germanywestcentral indonesiacentral
@@ -33,8 +45,10 @@ export const publicProfile: CloudProfile = {
     westus westus2 westus3`),
 };
 
-export const sovereignProfiles: readonly CloudProfile[] = [
+export const otherProfiles: readonly CloudProfile[] = [
   {
+    name: "usgovernment",
+    environment: "AzureUSGovernmentCloud",
     digit: "2",
     armHost: "management.usgovcloudapi.net",
     armAudience: "https://management.core.usgovcloudapi.net",
@@ -42,9 +56,14 @@ export const sovereignProfiles: readonly CloudProfile[] = [
     otherAudiences: [aksServerApp, "https://graph.microsoft.us", "https://vault.usgovcloudapi.net"],
     clusterDomain: "cx.aks.containerservice.azure.us",
     issuerDomain: "oic.prod-aks.azure.us",
+    registryDomain: "azurecr.us",
+    vaultDomain: "vault.usgovcloudapi.net",
+    storageDomain: "core.usgovcloudapi.net",
     locations: words("usgovarizona usgovtexas usgovvirginia"),
   },
   {
+    name: "china",
+    environment: "AzureChinaCloud",
     digit: "3",
     armHost: "management.chinacloudapi.cn",
     armAudience: "https://management.core.chinacloudapi.cn",
@@ -52,7 +71,25 @@ export const sovereignProfiles: readonly CloudProfile[] = [
     otherAudiences: [aksServerApp, "https://microsoftgraph.chinacloudapi.cn", "https://vault.azure.cn"],
     clusterDomain: "cx.prod.service.azk8s.cn",
     issuerDomain: "oic.prod-aks.azure.cn",
+    registryDomain: "azurecr.cn",
+    vaultDomain: "vault.azure.cn",
+    storageDomain: "core.chinacloudapi.cn",
     locations: words("chinaeast chinaeast2 chinaeast3 chinanorth chinanorth2 chinanorth3"),
+  },
+  {
+    name: "custom",
+    environment: "AzureStackCloud",
+    digit: "4",
+    armHost: "management.azure.acme.example",
+    armAudience: "https://management.core.azure.acme.example",
+    loginHosts: ["login.azure.acme.example"],
+    otherAudiences: [aksServerApp],
+    clusterDomain: "aks.azure.acme.example",
+    issuerDomain: "oic.azure.acme.example",
+    registryDomain: "registry.azure.acme.example",
+    vaultDomain: "vault.azure.acme.example",
+    storageDomain: "core.azure.acme.example",
+    locations: ["acmenorth"],
   },
 ];
 

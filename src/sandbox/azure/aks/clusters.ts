@@ -3,9 +3,9 @@ import { checkedLocation, checkedTags, envelope } from "../arm/envelope.ts";
 import { resourceNotFound } from "../arm/errors.ts";
 import { page } from "../arm/paging.ts";
 import { withLowerCaseGroups } from "../arm/target.ts";
-import { delays } from "../delays.ts";
 import { settledProperties } from "./cluster-settings.ts";
 import { aksError, invalidParameter, notFound } from "./errors.ts";
+import { adoptIdentity, ownPrincipalOf, settledIdentity } from "./identities.ts";
 import {
   type Cluster,
   type ClusterBody,
@@ -19,6 +19,7 @@ import {
 import { accepted, requireIdle, requirePreconditions } from "./operations.ts";
 import { requireSystemPool, settledPool } from "./pool-settings.ts";
 import { provision } from "./provisioning.ts";
+import { checkSubnets } from "./subnets.ts";
 
 // Resource Manager answers for a cluster that never existed, and AKS itself for one that it deleted.
 const deletedIds = new Set<string>();
@@ -45,6 +46,7 @@ export const clusters: Handler = {
     const location = checkedLocation(call, body.location, before);
     requirePreconditions(call, before);
     if (before) requireIdle(call, before);
+    const identity = settledIdentity(call, body, before);
     const settled: Cluster = {
       id: before?.id ?? withLowerCaseGroups(target.id),
       location,
@@ -52,17 +54,16 @@ export const clusters: Handler = {
       tags: checkedTags(body.tags),
       type: clusterType,
       kind: "Base",
-      properties: settledProperties(call, location, body, before),
+      extendedLocation: body.extendedLocation,
+      identity,
+      properties: settledProperties(call, location, body, ownPrincipalOf({ identity }), before),
       sku: { name: "Base", tier: "Free", ...body.sku },
     };
-    const pools = settledPools(settled, body, before && poolsOf(cloud, before));
+    const pools = settledPools(call, settled, body, before && poolsOf(cloud, before));
     // All checks have passed; only now does anything change.
+    adoptIdentity(cloud, identity, before?.identity);
     const cluster = cloud.store.put(Object.assign(before ?? {}, settled));
     for (const pool of pools) cloud.store.put(pool);
-    if (body.identity?.type === "SystemAssigned" && !cluster.identity) {
-      const { principalId } = cloud.directory.addManagedIdentity();
-      cluster.identity = { type: "SystemAssigned", principalId, tenantId: cloud.ids.tenant };
-    }
     return accepted(call, cluster, provision(cloud, cluster, !before), before ? 200 : 201, clusterView(call, cluster));
   },
   patch(call) {
@@ -86,13 +87,13 @@ export const clusters: Handler = {
       deletedIds.add(cluster.id.toLowerCase());
       void store.remove(cluster.id);
     };
-    const operation = operations.start({ subject: cluster.id, durationMs: delays.deleteCluster, finish });
+    const operation = operations.start({ subject: cluster.id, durationMs: call.cloud.delays.deleteCluster, finish });
     return accepted(call, cluster, operation, 202);
   },
 };
 
 /** An update may change the pools that it names, but can neither add nor remove one. */
-function settledPools(cluster: Cluster, { properties }: ClusterBody, existing?: Pool[]): Pool[] {
+function settledPools(call: Call, cluster: Cluster, { properties }: ClusterBody, existing?: Pool[]): Pool[] {
   const pools = new Map<string, Pool>();
   for (const { name, ...requested } of properties.agentPoolProfiles ?? []) {
     if (pools.has(name)) throw invalidParameter("agentPoolProfiles", `The name '${name}' is used twice.`);
@@ -101,6 +102,13 @@ function settledPools(cluster: Cluster, { properties }: ClusterBody, existing?: 
       const message = `A new agent pool '${name}' was introduced. Add agent pools with the agent pool operations.`;
       throw aksError(400, "BadRequest", message);
     }
+    if (!before)
+      checkSubnets(
+        call,
+        cluster,
+        requested,
+        [...pools.values()].map((pool) => pool.properties),
+      );
     pools.set(name, settledPool(cluster, name, requested, before));
   }
   requireSystemPool([...pools.values(), ...(existing ?? []).filter(({ name }) => !pools.has(name))]);

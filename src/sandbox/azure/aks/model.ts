@@ -25,24 +25,81 @@ export const poolRequest = z.looseObject({
   availabilityZones: z.array(z.string()).optional(),
   nodeLabels: tagsField,
   nodeTaints: z.array(z.string()).optional(),
+  scaleSetPriority: z.enum(["Regular", "Spot"]).optional(),
+  scaleSetEvictionPolicy: z.enum(["Delete", "Deallocate"]).optional(),
+  spotMaxPrice: z.number().optional(),
+  vnetSubnetID: text,
+  podSubnetID: text,
   tags: tagsField,
+});
+
+const networkRequest = z.looseObject({
+  networkPlugin: z.enum(["azure", "kubenet", "none"]).optional(),
+  networkPluginMode: z
+    .enum(["overlay"])
+    .optional()
+    .or(z.literal("").transform(() => undefined)),
+  networkPolicy: z
+    .enum(["none", "azure", "calico", "cilium"])
+    .or(z.literal("").transform(() => "none"))
+    .optional(),
+  networkDataplane: z.enum(["azure", "cilium"]).optional(),
+  outboundType: z
+    .enum(["loadBalancer", "userDefinedRouting", "managedNATGateway", "userAssignedNATGateway", "none"])
+    .optional(),
+  podCidr: text,
+  serviceCidr: text,
+  dnsServiceIP: text,
+  loadBalancerProfile: z.looseObject({}).optional(),
+});
+
+const accessRequest = z.looseObject({
+  enablePrivateCluster: flag,
+  enablePrivateClusterPublicFQDN: flag,
+  privateDNSZone: text,
+  authorizedIPRanges: z.array(z.string()).optional(),
+});
+
+const kmsRequest = z.looseObject({
+  enabled: flag,
+  keyId: text,
+  keyVaultNetworkAccess: z.enum(["Public", "Private"]).optional(),
+  keyVaultResourceId: text,
 });
 
 export const clusterRequest = envelope.extend({
   sku: z.looseObject({ name: text, tier: z.enum(["Free", "Standard", "Premium"]).optional() }).optional(),
-  identity: z.looseObject({ type: z.enum(["SystemAssigned", "UserAssigned", "None"]) }).optional(),
+  identity: z
+    .looseObject({
+      type: z.enum(["SystemAssigned", "UserAssigned", "None"]),
+      userAssignedIdentities: z.looseObject({}).optional(),
+    })
+    .optional(),
   properties: z.looseObject({
     kubernetesVersion: text,
     dnsPrefix: text,
+    fqdnSubdomain: text,
     nodeResourceGroup: text,
+    enableRBAC: flag,
+    supportPlan: z.enum(["KubernetesOfficial", "AKSLongTermSupport"]).optional(),
+    aadProfile: z
+      .object({
+        managed: flag,
+        enableAzureRBAC: flag,
+        adminGroupObjectIDs: z.array(z.string()).optional(),
+        tenantID: text,
+      })
+      .optional(),
     disableLocalAccounts: flag,
     agentPoolProfiles: z.array(poolRequest.extend({ name: z.string() })).optional(),
     servicePrincipalProfile: z.object({ clientId: z.string(), secret: text }).optional(),
-    identityProfile: z.object({ kubeletidentity: z.looseObject({}).optional() }).optional(),
-    networkProfile: z.looseObject({ networkPlugin: text, podCidr: text, serviceCidr: text }).optional(),
-    apiServerAccessProfile: z.looseObject({}).optional(),
+    identityProfile: z
+      .object({ kubeletidentity: z.object({ resourceId: text, clientId: text, objectId: text }).optional() })
+      .optional(),
+    networkProfile: networkRequest.optional(),
+    apiServerAccessProfile: accessRequest.optional(),
     oidcIssuerProfile: feature,
-    securityProfile: z.looseObject({ workloadIdentity: feature, azureKeyVaultKms: feature }).optional(),
+    securityProfile: z.looseObject({ workloadIdentity: feature, azureKeyVaultKms: kmsRequest.optional() }).optional(),
   }),
 });
 
@@ -57,10 +114,20 @@ export interface ClusterProperties extends Record<string, unknown> {
   provisioningState: string;
   kubernetesVersion: string;
   currentKubernetesVersion: string;
-  fqdn: string;
+  resourceUID: string;
+  fqdn?: string;
+  privateFQDN?: string;
+  azurePortalFQDN: string;
   nodeResourceGroup: string;
-  networkProfile: Record<string, unknown> & { loadBalancerProfile: Record<string, unknown> };
-  apiServerAccessProfile?: Record<string, unknown>;
+  networkProfile: z.infer<typeof networkRequest> & {
+    serviceCidr: string;
+    dnsServiceIP: string;
+    outboundType: string;
+    loadBalancerProfile: Record<string, unknown>;
+  };
+  apiServerAccessProfile?: z.infer<typeof accessRequest>;
+  aadProfile?: { managed: true; enableAzureRBAC: boolean; adminGroupObjectIDs: string[] | null; tenantID: string };
+  securityProfile: NonNullable<ClusterBody["properties"]["securityProfile"]>;
   identityProfile?: { kubeletidentity: { resourceId: string; clientId: string; objectId: string } };
   oidcIssuerProfile: { enabled: boolean; issuerURL?: string };
 }
@@ -69,7 +136,12 @@ export interface ClusterProperties extends Record<string, unknown> {
 export interface Cluster extends Resource {
   readonly location: string;
   properties: ClusterProperties;
-  identity?: { type: "SystemAssigned"; principalId: string; tenantId: string };
+  identity?: {
+    type: "SystemAssigned" | "UserAssigned";
+    principalId?: string;
+    tenantId?: string;
+    userAssignedIdentities?: Record<string, { clientId: string; principalId: string }>;
+  };
   eTag?: string;
 }
 

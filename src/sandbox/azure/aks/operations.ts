@@ -1,5 +1,5 @@
 import type { SandboxResponse } from "../../service.ts";
-import { type Call, type Handler, ok, requirePermission } from "../arm/call.ts";
+import type { Call } from "../arm/call.ts";
 import type { Operation } from "../arm/operations.ts";
 import { sameId } from "../arm/target.ts";
 import { aksError } from "./errors.ts";
@@ -38,32 +38,3 @@ export function requirePreconditions({ request }: Call, current: { eTag?: string
     throw aksError(412, "PreconditionFailed", "The condition in the If-Match or If-None-Match header was not met.");
   }
 }
-
-/** The URL is under the subscription, yet a role on the resource group is enough. */
-function authorize(call: Call): void {
-  const groupId = call.cloud.operations.polled(call).work.subject.replace(/\/providers\/.*/i, "");
-  requirePermission(call, `${call.target.type}/read`, groupId);
-}
-
-export const operationStatuses: Handler = {
-  authorize,
-  get(call) {
-    const { id, status, startedAt, end } = call.cloud.operations.polled(call);
-    return ok({
-      name: id,
-      status,
-      startTime: new Date(startedAt),
-      endTime: end && new Date(end.at),
-      error: end?.error,
-    });
-  },
-};
-
-export const operationResults: Handler = {
-  authorize,
-  get(call) {
-    const { end } = call.cloud.operations.polled(call);
-    if (end?.error) throw aksError(409, end.error.code, end.error.message);
-    return end ? { status: 204 } : { status: 202, headers: { location: call.request.url.href } };
-  },
-};

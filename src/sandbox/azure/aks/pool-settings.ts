@@ -1,18 +1,19 @@
 import { checkedTags } from "../arm/envelope.ts";
 import { aksError, invalidParameter, keptFields } from "./errors.ts";
 import { type Cluster, type Pool, type PoolRequest, poolType, unlessEmpty } from "./model.ts";
+import { checkScheduling, spotSettings } from "./pool-scheduling.ts";
 import { isNewer, minorOf, resolveVersion } from "./versions.ts";
 
 const fixed = [
   ...["vmSize", "osType", "type", "osDiskSizeGB", "osDiskType", "maxPods"],
   ...["availabilityZones", "vnetSubnetID", "podSubnetID"],
+  ...["scaleSetPriority", "scaleSetEvictionPolicy", "spotMaxPrice"],
 ];
 
 const defaults = {
   osDiskSizeGB: 128,
   osDiskType: "Managed",
   kubeletDiskType: "OS",
-  maxPods: 250,
   type: "VirtualMachineScaleSets",
   enableAutoScaling: false,
   scaleDownMode: "Delete",
@@ -24,15 +25,19 @@ const defaults = {
   securityProfile: { sshAccess: "LocalUser", enableVTPM: false, enableSecureBoot: false },
 } as const;
 
-type Parent = Pick<Cluster, "id" | "properties">;
+type Parent = Pick<Cluster, "id" | "location" | "properties">;
 
 /** The pool as it will be once the request is accepted. Nothing is stored. */
 export function settledPool(cluster: Parent, name: string, requested: PoolRequest, before?: Pool): Pool {
   const old = before?.properties;
+  const { networkPlugin, networkPluginMode } = cluster.properties.networkProfile;
+  const priority = old?.scaleSetPriority ?? "Regular";
   const properties: Pool["properties"] = {
     ...defaults,
+    maxPods: networkPluginMode === "overlay" ? 250 : networkPlugin === "kubenet" ? 110 : 30,
     ...requested,
-    ...(old && keptFields(fixed, old, requested, "agentPoolProfile.")),
+    ...(old && keptFields(fixed, { ...old, scaleSetPriority: priority }, requested, "agentPoolProfile.")),
+    scaleSetPriority: requested.scaleSetPriority ?? old?.scaleSetPriority,
     count: requested.count ?? old?.count ?? requested.minCount ?? 1,
     mode: requested.mode ?? old?.mode ?? "User",
     // To clear one of these, a request must send it empty.
@@ -47,6 +52,8 @@ export function settledPool(cluster: Parent, name: string, requested: PoolReques
   };
   checkIdentity(name, properties);
   checkSize(properties);
+  checkScheduling(cluster.location, properties);
+  Object.assign(properties, spotSettings(properties));
   return { id: `${cluster.id}/agentPools/${name}`, name, type: poolType, properties };
 }
 

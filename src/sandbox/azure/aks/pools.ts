@@ -3,12 +3,12 @@ import { z } from "zod";
 import { bodyOf, type Call, type Handler, ok } from "../arm/call.ts";
 import { requireParent } from "../arm/generic.ts";
 import { page } from "../arm/paging.ts";
-import { delays } from "../delays.ts";
 import { existingCluster } from "./clusters.ts";
 import { notFound } from "./errors.ts";
 import { poolRequest, poolsOf, poolView } from "./model.ts";
 import { accepted, requireIdle, requirePreconditions } from "./operations.ts";
 import { requireSystemPool, settledPool } from "./pool-settings.ts";
+import { checkSubnets } from "./subnets.ts";
 
 function locate(call: Call) {
   requireParent(call);
@@ -33,14 +33,18 @@ export const pools: Handler = {
     const { properties } = bodyOf(call, z.object({ properties: poolRequest }));
     requirePreconditions(call, before?.properties);
     requireIdle(call, cluster);
+    const siblings = others.map((other) => other.properties);
+    // A new pool that names no subnet joins the first pool's.
+    if (!before) properties.vnetSubnetID ||= siblings[0]?.vnetSubnetID;
     const pool = settledPool(cluster, target.name, properties, before);
+    if (!before) checkSubnets(call, cluster, properties, siblings);
     requireSystemPool([pool, ...others]);
     pool.properties.eTag = randomUUID();
     cloud.store.put(pool);
     const creating = ["CreatingAgentPool", `CreatingAgentPool: 0/${pool.properties.count} nodes completed`];
     const operation = cloud.operations.start({
       subject: pool.id,
-      durationMs: before ? delays.updatePool : delays.createPool,
+      durationMs: before ? cloud.delays.updatePool : cloud.delays.createPool,
       stages: before ? [] : creating,
       finish: () => Object.assign(pool.properties, { provisioningState: "Succeeded", eTag: randomUUID() }),
     });
@@ -55,6 +59,11 @@ export const pools: Handler = {
     requireSystemPool(others);
     pool.properties.provisioningState = "Deleting";
     const finish = () => void store.remove(pool.id);
-    return accepted(call, cluster, operations.start({ subject: pool.id, durationMs: delays.deletePool, finish }), 202);
+    return accepted(
+      call,
+      cluster,
+      operations.start({ subject: pool.id, durationMs: call.cloud.delays.deletePool, finish }),
+      202,
+    );
   },
 };

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { groupResource } from "../arm/groups.ts";
 import type { Operation } from "../arm/operations.ts";
+import { isWithin } from "../arm/target.ts";
 import type { Cloud } from "../cloud.ts";
-import { delays } from "../delays.ts";
 import { createIdentity } from "../identity/identities.ts";
+import { issuerUrlOf } from "./cluster-settings.ts";
 import { apiServers, type Cluster, poolsOf } from "./model.ts";
+import { judgeToken } from "./sign-in.ts";
 
 const firstStages = ["InProgress", "ProvisioningNetworkResources", "ProvisioningControlPlane"];
 
@@ -13,7 +15,7 @@ export function provision(cloud: Cloud, cluster: Cluster, isNew: boolean): Opera
   if (isNew) startApiServer(cloud, cluster);
   return cloud.operations.start({
     subject: cluster.id,
-    durationMs: isNew ? delays.createCluster : delays.updateCluster,
+    durationMs: isNew ? cloud.delays.createCluster : cloud.delays.updateCluster,
     stages: [...firstStages, isNew ? "CreatingAgentPools" : "ReconcilingDNS"],
     after: apiServers.get(cluster),
     finish() {
@@ -25,11 +27,20 @@ export function provision(cloud: Cloud, cluster: Cluster, isNew: boolean): Opera
 }
 
 function startApiServer(cloud: Cloud, cluster: Cluster): void {
-  const { fqdn: host, currentKubernetesVersion: kubernetesVersion, nodeResourceGroup } = cluster.properties;
-  const apiServer = cloud.clusterHost.start({ host, kubernetesVersion });
+  const { fqdn, privateFQDN, currentKubernetesVersion, nodeResourceGroup, resourceUID } = cluster.properties;
+  const webhook = { authority: `https://${cloud.profile.loginHosts[0]}/`, tenantId: cloud.ids.tenant };
+  const apiServer = cloud.clusterHost.start({
+    host: privateFQDN ?? fqdn ?? "",
+    kubernetesVersion: currentKubernetesVersion,
+    issuerUrl: issuerUrlOf(cloud, cluster.location, resourceUID),
+    workloadIdentity: () => (cluster.properties.securityProfile.workloadIdentity?.enabled ? webhook : undefined),
+    authenticate: (token) => judgeToken(cloud, cluster, token),
+  });
+  // A private cluster's public name stands for a private address, so neither name leads anywhere from outside.
+  if (privateFQDN) cloud.privateHosts.add(privateFQDN).add(fqdn ?? privateFQDN);
   apiServers.set(cluster, apiServer);
   cloud.store.put(cluster, async () => {
-    if (cluster.identity) cloud.directory.remove(cluster.identity.principalId);
+    if (cluster.identity?.principalId) cloud.directory.remove(cluster.identity.principalId);
     const nodeGroup = cloud.store.get(cloud.groupId(nodeResourceGroup));
     if (nodeGroup?.managedBy === cluster.id) await cloud.store.remove(nodeGroup.id);
     await (await apiServer).stop();
@@ -49,7 +60,7 @@ function settleNodeGroup(cloud: Cloud, cluster: Cluster): void {
     groupResource(cloud, properties.nodeResourceGroup, { ...fields, managedBy: cluster.id }),
   );
   const type = "Microsoft.Network/publicIPAddresses";
-  const name = String(properties.resourceUID);
+  const name = properties.resourceUID;
   const address = cloud.store.put({
     id: `${group.id}/providers/${type}/${name}`,
     name,
@@ -65,7 +76,7 @@ function settleNodeGroup(cloud: Cloud, cluster: Cluster): void {
     };
   }
   const kubeletIdentity = cloud.store.get(properties.identityProfile?.kubeletidentity.resourceId ?? "");
-  if (kubeletIdentity) kubeletIdentity.tags = tags;
+  if (kubeletIdentity && isWithin(kubeletIdentity.id, group.id)) kubeletIdentity.tags = tags;
 }
 
 function conclude(cloud: Cloud, cluster: Cluster, provisioningState: string): void {

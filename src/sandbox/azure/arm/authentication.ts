@@ -1,11 +1,12 @@
 import type { SandboxRequest } from "../../service.ts";
 import type { Cloud } from "../cloud.ts";
-import { readJwt } from "../entra/jwt.ts";
+import { signedToken } from "../entra/bearer.ts";
 import { armAudiences } from "../profiles.ts";
 import type { Caller } from "./call.ts";
 import { armError } from "./errors.ts";
 
-export function authenticate({ profile, directory, ids }: Cloud, { headers }: SandboxRequest): Caller {
+export function authenticate(cloud: Cloud, { headers }: SandboxRequest): Caller {
+  const { profile, ids } = cloud;
   const authority = `https://${profile.loginHosts[0]}/${ids.tenant}`;
   const refuse = (code: string, message: string) =>
     armError(401, code, message, {
@@ -15,14 +16,12 @@ export function authenticate({ profile, directory, ids }: Cloud, { headers }: Sa
   if (!bearer) {
     throw refuse("AuthenticationFailed", "Authentication failed. The 'Authorization' header is missing or malformed.");
   }
-  const token = readJwt(bearer);
-  if (!token?.signedBy(directory.signingKeys.publicKey)) {
-    throw refuse("InvalidAuthenticationToken", "The access token is invalid.");
-  }
+  const token = signedToken(cloud, bearer);
+  if (!token) throw refuse("InvalidAuthenticationToken", "The access token is invalid.");
   if (token.expired) throw refuse("ExpiredAuthenticationToken", "The access token has expired.");
   const { aud, oid, appid } = token.claims;
   const allowed = armAudiences(profile);
-  if (!allowed.includes(aud.replace(/\/$/, ""))) {
+  if (!allowed.includes(String(aud).replace(/\/$/, ""))) {
     const message = `The access token has been obtained for wrong audience or resource '${aud}'. It should match one of '${allowed.join("','")}'.`;
     throw refuse("InvalidAuthenticationTokenAudience", message);
   }

@@ -57,3 +57,10 @@ export function requirePermission({ cloud, caller }: Call, action: string, scope
     `The client '${caller.clientId}' with object id '${caller.objectId}' does not have authorization to perform action '${action}' over scope '${scope}' or the scope is invalid. If access was recently granted, please refresh your credentials.`,
   );
 }
+
+/** For another resource that the request's body names. */
+export function requireLinkedPermission({ cloud, caller, target }: Call, action: string, scope: string): void {
+  if (cloud.access.allows(caller.objectId, action, scope)) return;
+  const message = `The client '${caller.clientId}' with object id '${caller.objectId}' has permission to write '${target.id}'; however, it does not have permission to perform action '${action}' on the linked scope(s) '${scope}' or the linked scope(s) are invalid.`;
+  throw armError(403, "LinkedAuthorizationFailed", message);
+}

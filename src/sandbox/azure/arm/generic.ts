@@ -18,6 +18,23 @@ export function stored(call: Call): Resource {
   return resource;
 }
 
+/** What a PUT asks for, with its envelope checked. */
+export function requested(call: Call, before?: Resource): Resource {
+  const { cloud, target } = call;
+  requireParent(call);
+  const body = bodyOf(call, envelope);
+  const tracked = target.group !== undefined && sameId(target.scope, cloud.groupId(target.group)) && !target.parentId;
+  return {
+    ...body,
+    id: before?.id ?? target.id,
+    name: before?.name ?? target.name,
+    type: target.type,
+    location: tracked ? checkedLocation(call, body.location, before) : body.location,
+    tags: checkedTags(body.tags),
+    properties: { ...body.properties, provisioningState: "Succeeded" },
+  };
+}
+
 /** Any type that the sandbox does not model: it keeps what it is given, at once, and checks only the envelope. */
 export const generic = {
   list(call) {
@@ -27,27 +44,14 @@ export const generic = {
   },
   get: (call) => ok(stored(call)),
   put(call) {
-    const { cloud, target } = call;
-    requireParent(call);
-    const before = cloud.store.get(target.id);
-    const body = bodyOf(call, envelope);
-    const tracked = target.group !== undefined && sameId(target.scope, cloud.groupId(target.group)) && !target.parentId;
-    const resource = cloud.store.put({
-      ...body,
-      id: before?.id ?? target.id,
-      name: before?.name ?? target.name,
-      type: target.type,
-      location: tracked ? checkedLocation(call, body.location, before) : body.location,
-      tags: checkedTags(body.tags),
-      properties: { ...body.properties, provisioningState: "Succeeded" },
-    });
-    return { status: before ? 200 : 201, json: resource };
+    const before = call.cloud.store.get(call.target.id);
+    return { status: before ? 200 : 201, json: call.cloud.store.put(requested(call, before)) };
   },
   patch(call) {
     const resource = stored(call);
     const { tags, properties } = bodyOf(call, envelope);
     resource.tags = checkedTags(tags) ?? resource.tags;
-    resource.properties = { ...resource.properties, ...properties };
+    Object.assign(resource.properties, properties);
     return ok(resource);
   },
   async delete({ cloud, target }) {

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import type { SandboxResponse } from "../../service.ts";
 import type { Cloud } from "../cloud.ts";
-import { delays } from "../delays.ts";
 import { anyCaller, bodyOf, type Call, type Handler, ok } from "./call.ts";
 import { checkedLocation, checkedTags, envelope } from "./envelope.ts";
-import { armError, groupNotFound, notSimulated } from "./errors.ts";
+import { armError, groupNotFound } from "./errors.ts";
+import { filterOf } from "./filter.ts";
 import type { Operation } from "./operations.ts";
 import { page } from "./paging.ts";
 import type { Resource, Tags } from "./store.ts";
@@ -28,7 +28,7 @@ function existing({ cloud, target }: Call): Resource {
 }
 
 export const groups: Handler = {
-  list: (call) => unfiltered(call, call.cloud.store.within("", groupType)),
+  list: (call) => page(call, call.cloud.store.within("", groupType).filter(filterOf(call, "groups").matches)),
   get: (call) => ok(existing(call)),
   head: ({ cloud, target }) => ({ status: cloud.store.get(target.id) ? 204 : 404 }),
   put(call) {
@@ -56,7 +56,10 @@ export const groups: Handler = {
       operations.cancelWithin(id);
       void store.remove(id);
     };
-    return stillDeleting(call, running ?? operations.start({ subject: id, durationMs: delays.deleteGroup, finish }));
+    return stillDeleting(
+      call,
+      running ?? operations.start({ subject: id, durationMs: call.cloud.delays.deleteGroup, finish }),
+    );
   },
 };
 
@@ -74,22 +77,19 @@ function stillDeleting(call: Call, operation: Operation): SandboxResponse {
   return { status: 202, headers: { location, "retry-after": "1" } };
 }
 
-/** Lists top-level resources only, and without their properties. */
+/** Lists top-level resources only, and without their properties. A filter by tag leaves the tags out as well. */
 export const resources: Handler = {
   list(call) {
     const { cloud, target } = call;
+    const { byTag, matches } = filterOf(call, "resources");
     const summaries = cloud.store
       .within(target.group ? cloud.groupId(target.group) : "")
       .filter(({ type, location }) => location && type !== groupType && type.split("/").length === 2)
+      .filter(matches)
       .map(({ id, name, type, sku, kind, location, identity, tags }) => {
         const spelled = id.replace("/resourcegroups/", "/resourceGroups/");
-        return { id: spelled, name, type, sku, kind, location, identity, tags };
+        return { id: spelled, name, type, sku, kind, location, identity, tags: byTag ? undefined : tags };
       });
-    return unfiltered(call, summaries);
+    return page(call, summaries);
   },
 };
-
-function unfiltered(call: Call, items: readonly { id: string }[]): SandboxResponse {
-  if (call.request.url.searchParams.has("$filter")) throw notSimulated("$filter on this list");
-  return page(call, items);
-}

@@ -14,6 +14,8 @@ export interface Work {
   readonly after?: Promise<unknown>;
   finish(): void;
   fail?(): void;
+  /** The body of the last answer at `Location`. */
+  result?(): unknown;
 }
 
 export class Operation {

@@ -1,8 +1,8 @@
 import type { Cloud } from "../cloud.ts";
-import { delays } from "../delays.ts";
 import { type Handler, ok } from "./call.ts";
 import { armError } from "./errors.ts";
 import { page } from "./paging.ts";
+import { resourceTypesOf } from "./resource-types.ts";
 import { sameId } from "./target.ts";
 
 const unregisteredAtFirst = ["Microsoft.ContainerService", "Microsoft.ManagedIdentity"];
@@ -33,7 +33,7 @@ function provider(cloud: Cloud, given: string) {
   return {
     id: `${cloud.subscriptionScope}/providers/${namespace}`,
     namespace,
-    resourceTypes: [],
+    resourceTypes: resourceTypesOf(cloud, namespace),
     registrationState: from === undefined ? "NotRegistered" : from <= Date.now() ? "Registered" : "Registering",
     registrationPolicy: "RegistrationRequired",
   };
@@ -51,7 +51,8 @@ export const providers: Handler = {
 export const registration: Handler = {
   post({ cloud, target }) {
     const namespace = requireKnownNamespace(target.namespace);
-    if (!cloud.registeredAt.has(namespace)) cloud.registeredAt.set(namespace, Date.now() + delays.registerProvider);
+    if (!cloud.registeredAt.has(namespace))
+      cloud.registeredAt.set(namespace, Date.now() + cloud.delays.registerProvider);
     return ok(provider(cloud, namespace));
   },
 };

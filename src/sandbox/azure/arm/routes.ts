@@ -2,7 +2,6 @@ import { clusters } from "../aks/clusters.ts";
 import { adminCredential, userCredential } from "../aks/credentials.ts";
 import { maintenanceConfigurations } from "../aks/maintenance.ts";
 import { clusterType, poolType } from "../aks/model.ts";
-import { operationResults, operationStatuses } from "../aks/operations.ts";
 import { pools } from "../aks/pools.ts";
 import { kubernetesVersions } from "../aks/versions.ts";
 import { assignmentType } from "../authorization/access.ts";
@@ -10,9 +9,11 @@ import { assignments } from "../authorization/assignments.ts";
 import { definitions, permissions } from "../authorization/definitions.ts";
 import { federatedCredentials, federatedCredentialType } from "../identity/federated-credentials.ts";
 import { identities, identityType } from "../identity/identities.ts";
+import { neighbours } from "../resources/index.ts";
 import type { Handler } from "./call.ts";
 import { generic } from "./generic.ts";
 import { groupDeletions, groups, resources } from "./groups.ts";
+import { operationResults, operationStatuses } from "./polling.ts";
 import { providers, registration } from "./providers.ts";
 import { locations, subscriptions } from "./subscriptions.ts";
 import { sameId, type Target } from "./target.ts";
@@ -36,8 +37,13 @@ const handlers: Record<string, Handler> = {
   [`${clusterType}/listClusterAdminCredential`]: adminCredential,
   [`${clusterType}/listClusterUserCredential`]: userCredential,
   "Microsoft.ContainerService/locations/kubernetesVersions": kubernetesVersions,
-  "Microsoft.ContainerService/locations/operations": operationStatuses,
-  "Microsoft.ContainerService/locations/operationresults": operationResults,
+  ...neighbours,
+};
+
+const inEveryNamespace: Record<string, Handler> = {
+  register: registration,
+  "locations/operations": operationStatuses,
+  "locations/operationresults": operationResults,
 };
 
 // A path that no handler above knows is a mistake in these namespaces, and must not pass as a generic resource.
@@ -47,6 +53,7 @@ export function routeFor(target: Target): { type: string; handler: Handler } {
   const { type, namespace, scope } = target;
   const known = Object.entries(handlers).find(([candidate]) => sameId(candidate, type));
   if (known) return { type: known[0], handler: known[1] };
-  if (sameId(type, `${namespace}/register`)) return { type, handler: registration };
+  const shared = Object.entries(inEveryNamespace).find(([rest]) => sameId(type, `${namespace}/${rest}`));
+  if (shared) return { type, handler: shared[1] };
   return { type, handler: scope === "" || modelled.test(type) ? {} : generic };
 }

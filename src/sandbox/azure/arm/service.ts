@@ -23,6 +23,7 @@ const operationOf: Record<Verb, string> = {
 export function armService(cloud: Cloud): Service {
   return {
     answersFor: (host) => host === cloud.profile.armHost,
+    hides: (host) => cloud.privateHosts.has(host),
     async handle(request) {
       const response = await catchingRefusals(() => dispatch(cloud, request));
       const ids = { "x-ms-request-id": randomUUID(), "x-ms-correlation-request-id": randomUUID() };

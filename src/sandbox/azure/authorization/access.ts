@@ -57,6 +57,13 @@ export class Access {
       ({ role: { permission } }) => covers(permission.actions, action) && !covers(permission.notActions, action),
     );
   }
+
+  allowsData(principalId: string, action: string, id: string): boolean {
+    return this.inEffect(principalId, id).some(
+      ({ role: { permission } }) =>
+        covers(permission.dataActions, action) && !covers(permission.notDataActions, action),
+    );
+  }
 }
 
 function covers(patterns: readonly string[], action: string): boolean {

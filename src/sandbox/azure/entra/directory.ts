@@ -1,39 +1,43 @@
-import { generateKeyPairSync, type KeyObject, randomUUID, type X509Certificate } from "node:crypto";
+import { generateKeyPairSync, randomUUID, type X509Certificate } from "node:crypto";
 
 export interface Federation {
   readonly issuer: string;
   readonly subject: string;
   readonly audiences: readonly string[];
+  readonly writtenAt: number;
 }
 
 export interface Application {
   readonly clientId: string;
   readonly secret?: string;
   readonly certificate?: X509Certificate;
-  readonly federations: readonly Federation[];
+  /** By name. */
+  readonly federations: Map<string, Federation>;
 }
 
 export interface Principal {
   readonly objectId: string;
   readonly type: "ServicePrincipal" | "User" | "Group";
   readonly createdAt: number;
+  readonly name?: string;
+  /** The object ids of its groups. */
+  readonly groups?: readonly string[];
   readonly application?: Application;
 }
 
 /** One Entra tenant. */
 export class Directory {
   readonly signingKeys = generateKeyPairSync("ec", { namedCurve: "P-256" });
-  /** The keys of the outside token issuers that Entra can reach, by issuer URL. */
-  readonly issuerKeys = new Map<string, KeyObject>();
   readonly #principals = new Map<string, Principal>();
 
   add(principal: Principal): void {
     this.#principals.set(principal.objectId, principal);
   }
 
-  addManagedIdentity(): { principalId: string; clientId: string } {
+  addManagedIdentity(name?: string): { principalId: string; clientId: string } {
     const [objectId, clientId] = [randomUUID(), randomUUID()];
-    this.add({ objectId, type: "ServicePrincipal", createdAt: Date.now(), application: { clientId, federations: [] } });
+    const application = { clientId, federations: new Map() };
+    this.add({ objectId, type: "ServicePrincipal", name, createdAt: Date.now(), application });
     return { principalId: objectId, clientId };
   }
 

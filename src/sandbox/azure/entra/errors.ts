@@ -18,3 +18,4 @@ export function entraError(error: string, code: number, text: string): Refusal {
 }
 
 export const invalidClient = (code: number, text: string) => entraError("invalid_client", code, text);
+export const badSignature = () => invalidClient(700027, "Client assertion failed signature validation.");

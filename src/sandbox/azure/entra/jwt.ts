@@ -3,11 +3,17 @@ import { z } from "zod";
 import { parseJson } from "../../core/json.ts";
 
 const header = z.looseObject({ alg: z.string() });
-const claims = z.looseObject({ iss: z.string(), sub: z.string(), aud: z.string(), exp: z.number() });
+const claims = z.looseObject({
+  iss: z.string(),
+  sub: z.string(),
+  aud: z.union([z.string(), z.array(z.string())]),
+  exp: z.number(),
+});
 
 export interface Jwt {
   readonly header: z.infer<typeof header>;
   readonly claims: z.infer<typeof claims>;
+  readonly audiences: readonly string[];
   readonly expired: boolean;
   signedBy(key: KeyObject): boolean;
 }
@@ -39,6 +45,7 @@ export function readJwt(text: string): Jwt | undefined {
   return {
     header: parsed[0],
     claims: parsed[1],
+    audiences: [parsed[1].aud].flat(),
     expired: parsed[1].exp * 1000 <= Date.now(),
     signedBy: (key) =>
       options !== undefined &&

@@ -1,6 +1,7 @@
 import type { SandboxRequest, SandboxResponse, Service } from "../../service.ts";
 import type { Cloud } from "../cloud.ts";
 import { catchingRefusals } from "../refusal.ts";
+import { secretOf, signedToken } from "./bearer.ts";
 import { entraError } from "./errors.ts";
 import { issueToken } from "./token.ts";
 
@@ -8,6 +9,7 @@ export function entraService(cloud: Cloud): Service {
   return {
     answersFor: (host) => cloud.profile.loginHosts.includes(host),
     handle: (request) => catchingRefusals(() => route(cloud, request)),
+    tokenCloud: (request) => signedToken(cloud, secretOf(request)) && cloud.profile.name,
     isWrite: () => false,
     // Only named fields, so that no credential can reach the log under a name that it does not know.
     loggedBody: (request) =>

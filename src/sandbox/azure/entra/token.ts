@@ -23,7 +23,7 @@ export function issueToken(cloud: Cloud, form: URLSearchParams, endpoint: URL): 
     const text = `Application with identifier '${clientId}' was not found in the directory '${ids.tenant}'.`;
     throw entraError("unauthorized_client", 700016, text);
   }
-  checkProof(form, application, directory, endpoint);
+  checkProof(form, application, cloud.surroundings, endpoint);
   const claims = {
     aud: audienceOf(cloud, required(form, "scope")),
     iss: issuerOf(cloud),

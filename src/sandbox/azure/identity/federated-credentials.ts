@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { SandboxResponse } from "../../service.ts";
 import { bodyOf, type Call, type Handler, ok } from "../arm/call.ts";
 import { armError } from "../arm/errors.ts";
 import { generic, requireParent } from "../arm/generic.ts";
 import { sameId, withLowerCaseGroups } from "../arm/target.ts";
-import { delays } from "../delays.ts";
 import { identityType } from "./identities.ts";
 
 export const federatedCredentialType = `${identityType}/federatedIdentityCredentials`;
@@ -25,7 +25,7 @@ async function alone(call: Call, write: () => SandboxResponse | Promise<SandboxR
     throw armError(409, "ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity", message);
   }
   identitiesBeingWritten.add(identity);
-  await sleep(delays.writeFederatedCredential);
+  await sleep(call.cloud.delays.writeFederatedCredential);
   identitiesBeingWritten.delete(identity);
   requireParent(call);
   return write();
@@ -45,7 +45,15 @@ function put(call: Call): SandboxResponse {
   }
   const before = cloud.store.get(target.id);
   const id = before?.id ?? withLowerCaseGroups(target.id);
-  const json = cloud.store.put({ id, name: before?.name ?? target.name, type: federatedCredentialType, properties });
+  const name = before?.name ?? target.name;
+  const principalId = String(cloud.store.get(target.parentId ?? "")?.properties.principalId);
+  const federations = cloud.directory.byObjectId(principalId)?.application?.federations;
+  if (!isDeepStrictEqual(before?.properties, properties))
+    federations?.set(name, { ...properties, writtenAt: Date.now() });
+  const json = cloud.store.put(
+    { id, name, type: federatedCredentialType, properties },
+    () => void federations?.delete(name),
+  );
   return before ? ok(json) : { status: 201, headers: { location: encodeURI(id) }, json };
 }
 

@@ -10,7 +10,7 @@ export const identityType = "Microsoft.ManagedIdentity/userAssignedIdentities";
 
 /** Its principal goes with it; that principal's role assignments elsewhere stay. */
 export function createIdentity(cloud: Cloud, groupId: string, name: string, fields: { location: string; tags: Tags }) {
-  const principal = cloud.directory.addManagedIdentity();
+  const principal = cloud.directory.addManagedIdentity(name);
   const id = withLowerCaseGroups(`${groupId}/providers/${identityType}/${name}`);
   const identity = {
     ...fields,

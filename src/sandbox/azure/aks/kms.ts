@@ -1,0 +1,49 @@
+import type { Resource } from "../arm/store.ts";
+import { sameId } from "../arm/target.ts";
+import type { Cloud } from "../cloud.ts";
+import { accessPolicies, keys, vaults } from "../resources/vaults.ts";
+import { aksError, invalidParameter } from "./errors.ts";
+import type { ClusterBody } from "./model.ts";
+
+type Kms = NonNullable<ClusterBody["properties"]["securityProfile"]>["azureKeyVaultKms"];
+
+const invalid = (field: string, reason: string) =>
+  invalidParameter(`securityProfile.azureKeyVaultKms.${field}`, reason);
+
+/** `principalId` is that of the user-assigned control-plane identity. */
+export function settledKms(cloud: Cloud, kms: Kms, principalId: string | undefined): Kms {
+  if (!kms?.enabled) return kms;
+  const { keyId = "", keyVaultNetworkAccess = "Public", keyVaultResourceId } = kms;
+  const isPrivate = keyVaultNetworkAccess === "Private";
+  if (!principalId) throw invalid("enabled", "Azure Key Vault KMS needs a cluster with a user-assigned identity.");
+  if (!/^https:\/\/[^/]+\/keys\/[^/]+\/[^/]+$/.test(keyId)) throw invalid("keyId", "Give the key with its version.");
+  if (isPrivate !== Boolean(keyVaultResourceId)) {
+    throw invalid("keyVaultResourceId", "It must be set when keyVaultNetworkAccess is Private, and only then.");
+  }
+  const key = cloud.store
+    .within("", keys.type)
+    .find(({ properties }) => sameId(String(properties.keyUriWithVersion), keyId));
+  const vault = key && cloud.store.get(key.id.replace(/\/keys\/[^/]+$/i, ""));
+  if (!key || !vault) throw invalid("keyId", `The key '${keyId}' was not found.`);
+  if (keyVaultResourceId && !sameId(keyVaultResourceId, vault.id)) {
+    throw invalid("keyVaultResourceId", "It is not the vault that holds the key.");
+  }
+  const approves = `${vaults.type}/privateEndpointConnectionsApproval/action`;
+  const reaches = isPrivate
+    ? cloud.access.allows(principalId, approves, vault.id)
+    : !sameId(String(vault.properties.publicNetworkAccess), "Disabled");
+  const works = ["encrypt", "decrypt"].every((operation) => mayUse(cloud, principalId, vault, key, operation));
+  if (reaches && works && String(key.properties.kty).startsWith("RSA")) return { ...kms, keyVaultNetworkAccess };
+  const message = `The identity does not have keys encrypt/decrypt permission on key vault ${vault.name}.`;
+  throw aksError(400, "AzureKeyVaultKmsValidateIdentityPermissionCustomerError", message);
+}
+
+/** A vault obeys either roles or its own access policies, never both. */
+function mayUse({ access }: Cloud, principalId: string, { properties }: Resource, key: Resource, operation: string) {
+  if (properties.enableRbacAuthorization) {
+    return access.allowsData(principalId, `${keys.type}/${operation}/action`, key.id);
+  }
+  return (accessPolicies.safeParse(properties.accessPolicies).data ?? [])
+    .filter(({ objectId }) => sameId(objectId, principalId))
+    .some(({ permissions }) => permissions.keys.some((name) => sameId(name, operation) || sameId(name, "all")));
+}

@@ -1,0 +1,23 @@
+import { httpCredential } from "../../git/access.ts";
+import type { SandboxRequest } from "../../service.ts";
+import type { Cloud } from "../cloud.ts";
+import { type Jwt, readJwt } from "./jwt.ts";
+
+/** Undefined unless this cloud signed the token. It may have expired, or be meant for anyone. */
+export function signedToken({ directory, ids }: Cloud, text: string): Jwt | undefined {
+  const token = readJwt(text);
+  return token?.claims.tid === ids.tenant && token.signedBy(directory.signingKeys.publicKey) ? token : undefined;
+}
+
+/** The object id behind a current token of this cloud for the audience. */
+export function holderOf(cloud: Cloud, text: string, audience: string): string | undefined {
+  const token = signedToken(cloud, text);
+  return token && !token.expired && token.audiences.includes(audience) ? String(token.claims.oid) : undefined;
+}
+
+/** A bearer token or a Basic password, or the empty string. */
+export function secretOf({ headers }: SandboxRequest): string {
+  const credential = httpCredential(headers.authorization);
+  if (!credential) return "";
+  return "bearer" in credential ? credential.bearer : credential.password;
+}
