@@ -7,7 +7,7 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 await rm(`${root}dist`, { recursive: true, force: true });
 await build({
   absWorkingDir: root,
-  entryPoints: { garboard: "src/cli/main.ts" },
+  entryPoints: { garboard: "src/cli/main.ts", library: "src/library/index.ts" },
   outdir: "dist",
   bundle: true,
   // Each dynamic import becomes a chunk, so a command loads only the doors and clouds that it uses.

@@ -3,8 +3,10 @@ import { Command } from "commander";
 import metadata from "../../package.json" with { type: "json" };
 import { applyCommand, destroyCommand } from "./commands/apply.ts";
 import { importCommand } from "./commands/import.ts";
+import { initCommand } from "./commands/init.ts";
 import { outputCommand } from "./commands/output.ts";
 import { planCommand } from "./commands/plan.ts";
+import { completionCommand, explainCommand, graphCommand, schemaCommand } from "./commands/reference.ts";
 import { sandboxCommand } from "./commands/sandbox.ts";
 import { validateCommand } from "./commands/validate.ts";
 
@@ -15,11 +17,16 @@ await new Command("garboard")
   .description(metadata.description)
   .version(metadata.version)
   .enablePositionalOptions()
+  .addCommand(initCommand())
   .addCommand(validateCommand())
   .addCommand(planCommand())
   .addCommand(applyCommand())
   .addCommand(destroyCommand())
   .addCommand(outputCommand())
   .addCommand(importCommand())
+  .addCommand(graphCommand())
+  .addCommand(explainCommand())
+  .addCommand(schemaCommand())
+  .addCommand(completionCommand())
   .addCommand(sandboxCommand())
   .parseAsync();

@@ -28,6 +28,13 @@ export function buildGraph(manifests: readonly Manifest[]): Graph {
   return { expansions: [...expansions.values()], resources: order, dependencies };
 }
 
+/** What users are shown: a resource that is only read is passed over, to what that one depends on. */
+export function visibleDependencies(graph: Graph, resource: Resource): Resource[] {
+  const through = (dependency: Resource) =>
+    dependency.type.readsOnly ? visibleDependencies(graph, dependency) : dependency;
+  return [...new Set(graph.dependencies(resource).flatMap(through))];
+}
+
 function directDependencies({ definition }: Resource): Resource[] {
   const { address, desired, after = [], inside } = definition;
   const named = after.filter((item) => item instanceof Resource);

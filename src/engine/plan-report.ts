@@ -2,6 +2,7 @@ import { distinctProblems, type Problem } from "../common/problem.ts";
 import type { Goal } from "./authority.ts";
 import type { FieldChange } from "./diff.ts";
 import { type Subject, subjectOf } from "./events.ts";
+import { visibleDependencies } from "./graph.ts";
 import type { Change, Plan } from "./plan.ts";
 import type { Action } from "./resource-type.ts";
 import { notKnown } from "./value.ts";
@@ -70,10 +71,7 @@ function reportChange(change: Change, { goal, graph }: Plan): ChangeReport {
     place: change.place,
     note: noteFor(change, goal),
     fields: change.fields.map(({ to, ...rest }) => (to === notKnown ? { ...rest, unknown: true } : { ...rest, to })),
-    dependsOn: graph
-      .dependencies(resource)
-      .filter((dependency) => !dependency.type.readsOnly)
-      .map((dependency) => dependency.key),
+    dependsOn: visibleDependencies(graph, resource).map((dependency) => dependency.key),
   };
 }
 

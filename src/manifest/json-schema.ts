@@ -6,6 +6,12 @@ import type { FieldPath } from "./field-path.ts";
 export interface JsonSchema {
   readonly type?: string;
   readonly description?: string;
+  readonly default?: unknown;
+  readonly const?: unknown;
+  readonly enum?: readonly unknown[];
+  readonly required?: readonly string[];
+  /** Only in outputs, for a value that may be null. */
+  readonly anyOf?: readonly JsonSchema[];
   readonly properties?: Readonly<Record<string, JsonSchema>>;
   readonly additionalProperties?: JsonSchema | boolean;
   readonly items?: JsonSchema;

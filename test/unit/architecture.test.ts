@@ -18,6 +18,7 @@ const allowed = {
   oci: [...core, "kube"],
   flux: [...core, "kube", "git"],
   kinds: [...core, "kube", "git", "azure", "oci", "flux"],
+  library: door,
   operator: door,
   terraform: door,
   cli: [...door, "operator", "terraform", "sandbox"],
@@ -47,7 +48,8 @@ test("nothing below the command line knows of the sandbox", () => {
 
 test("only the doors read the process's environment", () => {
   const readers = sources.filter(
-    ({ area, text }) => !["cli", "operator", "terraform", "sandbox"].includes(area) && /(?<!`)process\.env/.test(text),
+    ({ area, text }) =>
+      !["cli", "library", "operator", "terraform", "sandbox"].includes(area) && /(?<!`)process\.env/.test(text),
   );
   expect(readers.map(({ file }) => file)).toEqual([]);
 });

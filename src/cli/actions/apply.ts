@@ -4,9 +4,9 @@ import { applyPlan, type Outcome, timeoutProblems } from "../../engine/apply.ts"
 import type { Goal } from "../../engine/authority.ts";
 import { knownOutputs } from "../../engine/outputs.ts";
 import type { Plan } from "../../engine/plan.ts";
-import { confirm } from "../confirm.ts";
 import { type Invocation, invoke } from "../invocation.ts";
 import type { PlanningOptions } from "../options.ts";
+import { confirm } from "../prompt.ts";
 import { renderOutputs } from "../render/outputs.ts";
 import { renderPlan } from "../render/plan.ts";
 import { counted } from "../render/style.ts";

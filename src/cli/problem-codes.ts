@@ -1,0 +1,1 @@
+export const problemCodes: Readonly<Record<string, { readonly meaning: string; readonly fix: string }>> = {};

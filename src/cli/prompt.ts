@@ -1,0 +1,27 @@
+import { createInterface } from "node:readline";
+import { ProblemError } from "../common/problem.ts";
+
+export function hasTerminal(): boolean {
+  return process.stdin.isTTY === true && process.stderr.isTTY === true && !process.stdin.readableEnded;
+}
+
+/** Undefined when the person closes the prompt with Ctrl-C or Ctrl-D. */
+export async function ask(question: string): Promise<string | undefined> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await new Promise<string | undefined>((resolve) => {
+    terminal.once("close", () => resolve(undefined)).question(question, resolve);
+  });
+  terminal.close();
+  return answer;
+}
+
+/** Returns only when a person at a terminal has agreed. */
+export async function confirm(verb: string): Promise<void> {
+  const code = "not-confirmed";
+  if (!hasTerminal()) {
+    const message = "Nothing was changed: there is no terminal to confirm the plan on.";
+    throw new ProblemError({ code, message, fix: `Add --yes to ${verb} it without being asked.` });
+  }
+  if (/^\s*y(es)?\s*$/i.test((await ask(`\nType yes to ${verb}: `)) ?? "")) return;
+  throw new ProblemError({ code, message: "Nothing was changed.", fix: "Run it again and answer yes to go ahead." });
+}
