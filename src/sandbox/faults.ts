@@ -1,2 +1,8 @@
 /** Every fault that `--fault` accepts. A service reads its own from `Surroundings.faults`. */
-export const knownFaults: readonly string[] = ["caller-is-contributor", "flaky", "lost-responses", "throttle"];
+export const knownFaults: readonly string[] = [
+  "caller-is-contributor",
+  "flaky",
+  "lost-responses",
+  "no-capacity",
+  "throttle",
+];

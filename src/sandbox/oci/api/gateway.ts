@@ -1,0 +1,85 @@
+import { randomBytes } from "node:crypto";
+import type { SandboxRequest, SandboxResponse } from "../../service.ts";
+import { sessionRoutes } from "../auth/routes.ts";
+import { isSigned } from "../auth/signature.ts";
+import type { Cloud } from "../cloud.ts";
+import { type Api, parseHost } from "../hosts.ts";
+import { directoryRoutes } from "../identity/directory.ts";
+import { dynamicGroupRoutes } from "../identity/dynamic-groups.ts";
+import { policyRoutes } from "../identity/policies.ts";
+import { gatewayRoutes } from "../network/gateways.ts";
+import { loadBalancerRoutes, networkLoadBalancerRoutes } from "../network/load-balancers.ts";
+import { routeTableRoutes } from "../network/route-tables.ts";
+import { securityRoutes } from "../network/security.ts";
+import { subnetRoutes } from "../network/subnets.ts";
+import { vcnRoutes } from "../network/vcns.ts";
+import { vnicRoutes } from "../network/vnics.ts";
+import { addonRoutes } from "../oke/addons.ts";
+import { clusterRoutes } from "../oke/clusters.ts";
+import { kubeconfigRoutes } from "../oke/kubeconfig.ts";
+import { optionRoutes } from "../oke/options.ts";
+import { poolRoutes } from "../oke/pools.ts";
+import { shapeRoutes } from "../oke/shapes.ts";
+import { workRequestRoutes } from "../oke/work-requests.ts";
+import { searchRoutes } from "../search.ts";
+import { homeRegion } from "../tenancy.ts";
+import { keyRoutes, vaultRoutes } from "../vault.ts";
+import { Call, type Reply, type Routes } from "./call.ts";
+import { notAuthenticated, OciError } from "./errors.ts";
+import { RetryTokens } from "./retry-tokens.ts";
+
+const version = (prefix: string, ...groups: Routes[]) =>
+  groups.flatMap(Object.entries<Routes[string]>).map(([route, handle]) => ({
+    pattern: new RegExp(`^${route.replace(" ", ` /${prefix}`).replaceAll("*", "([^/]+)")}/?$`),
+    handle,
+  }));
+
+const network = [vcnRoutes, gatewayRoutes, routeTableRoutes, securityRoutes, subnetRoutes, vnicRoutes];
+const oke = [optionRoutes, clusterRoutes, kubeconfigRoutes, addonRoutes, poolRoutes, workRequestRoutes];
+
+const routes: Record<Api, ReturnType<typeof version>> = {
+  auth: version("v1", sessionRoutes),
+  identity: version("20160918", directoryRoutes, policyRoutes, dynamicGroupRoutes),
+  iaas: [...version("20160918", ...network, shapeRoutes), ...version("20170115", loadBalancerRoutes)],
+  networkLoadBalancer: version("20200501", networkLoadBalancerRoutes),
+  containerEngine: version("20180222", ...oke),
+  vaults: version("20180608", vaultRoutes),
+  keys: version("20180608", keyRoutes),
+  search: version("20180409", searchRoutes),
+};
+
+/** What every OCI API does with a request before and after its handler. */
+export function createGateway(cloud: Cloud): (request: SandboxRequest) => SandboxResponse {
+  const retryTokens = new RetryTokens();
+
+  function dispatch(request: SandboxRequest): Reply {
+    const host = parseHost(request.url.hostname);
+    const store = host && cloud.regions.get(host.region);
+    if (!store || !isSigned(request, cloud.credentials)) throw notAuthenticated();
+    if (host.api === "identity" && request.method !== "GET" && store.region !== homeRegion) {
+      const message = `Please go to your home region ${homeRegion.key} to execute CREATE, UPDATE and DELETE operations.`;
+      throw new OciError(403, "NotAllowed", message);
+    }
+    for (const { pattern, handle } of routes[host.api]) {
+      const match = pattern.exec(`${request.method} ${request.url.pathname}`);
+      if (match) return retryTokens.once(request, () => handle(new Call(cloud, store, request, match.slice(1))));
+    }
+    throw new OciError(404, "NotFound", `The sandbox has no operation ${request.method} ${request.url.pathname}.`);
+  }
+
+  return (request) => {
+    const headers = { "opc-request-id": requestId(request) };
+    try {
+      const { status = 200, json, body, headers: own } = dispatch(request);
+      return { status, json, body, headers: { ...headers, ...own } };
+    } catch (error) {
+      if (!(error instanceof OciError)) throw error;
+      return { status: error.status, headers, json: { code: error.code, message: error.message } };
+    }
+  };
+}
+
+function requestId({ headers }: SandboxRequest): string {
+  const part = () => randomBytes(16).toString("hex").toUpperCase();
+  return `${headers["opc-request-id"] ?? ""}/${part()}/${part()}`;
+}

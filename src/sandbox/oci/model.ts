@@ -1,0 +1,41 @@
+import type { Grant } from "./identity/grants.ts";
+import type { NetworkModels } from "./network/model.ts";
+import type { OkeModels } from "./oke/model.ts";
+
+export interface Tags {
+  freeformTags: Record<string, string>;
+  definedTags: Record<string, Record<string, unknown>>;
+}
+
+/** What every stored object has. `hidden` is the service's own bookkeeping, and never leaves it. */
+export interface Stored extends Tags {
+  id: string;
+  compartmentId: string;
+  lifecycleState: string;
+  timeCreated: string;
+  hidden?: object;
+}
+
+interface Named extends Stored {
+  name: string;
+  description: string;
+}
+
+/** Keyed by the type's word in an OCID. */
+export interface Models extends NetworkModels, OkeModels {
+  compartment: Named & { isAccessible: boolean };
+  policy: Named & { statements: string[]; hidden: { grants: Grant[] } };
+  dynamicgroup: Named & { matchingRule: string; hidden: { since: number } };
+  vault: Stored & { displayName: string; managementEndpoint: string; [more: string]: unknown };
+  key: Stored & { displayName: string; vaultId: string; [more: string]: unknown };
+}
+
+export type Type = keyof Models;
+
+/** The fields that are particular to a type. */
+export type Own<T extends Type> = Omit<Models[T], Exclude<keyof Stored, "hidden">>;
+
+export const isLive = ({ lifecycleState }: { lifecycleState: string }) =>
+  !["DELETED", "TERMINATED"].includes(lifecycleState);
+
+export const now = () => new Date().toISOString();

@@ -1,0 +1,133 @@
+import { z } from "zod";
+import { atRest, type Call, etagOf, type Routes } from "../api/call.ts";
+import { conflict, incorrectState, invalid, notFound } from "../api/errors.ts";
+import { page } from "../api/paging.ts";
+import { isLive, now } from "../model.ts";
+import type { Addon, Cluster } from "./model.ts";
+import { poolsOf } from "./nodes.ts";
+import { checkOffered } from "./versions.ts";
+import { startWork } from "./work-requests.ts";
+
+const optional = [
+  "ClusterAutoscaler",
+  "CertManager",
+  "KubernetesDashboard",
+  "KubernetesMetricsServer",
+  "NativeIngressController",
+];
+const addonVersion = "v1.0.0";
+
+const changes = z.object({
+  version: z.literal(addonVersion).optional(),
+  configurations: z.array(z.object({ key: z.string(), value: z.string() })).default([]),
+});
+const details = changes.extend({ addonName: z.enum(optional), isOverrideExisting: z.boolean().default(false) });
+
+function enhancedCluster(call: Call): Cluster {
+  const cluster = call.subject("cluster");
+  if (!isLive(cluster)) throw notFound();
+  if (cluster.type !== "ENHANCED_CLUSTER") throw invalid("Add-ons can be managed only on an enhanced cluster.");
+  return atRest(cluster);
+}
+
+function installed(call: Call): Addon {
+  const cluster = call.subject("cluster");
+  const addon = isLive(cluster) && cluster.hidden.addons.get(call.segments[1] ?? "");
+  if (!addon) throw notFound();
+  return addon;
+}
+
+function changeable(call: Call): Addon {
+  const addon = installed(call);
+  call.matchEtag(addon);
+  if (addon.lifecycleState !== "ACTIVE") throw incorrectState(addon.name, addon.lifecycleState);
+  return addon;
+}
+
+function checkAutoscaler(call: Call, cluster: Cluster, configurations: Addon["configurations"]): void {
+  const settings = new Map(configurations.map(({ key, value }) => [key, value]));
+  if (!["instance", "workload"].includes(settings.get("authType") ?? "instance")) {
+    throw invalid("Invalid configuration: authType must be instance or workload.");
+  }
+  if (settings.has("nodeGroupAutoDiscovery") && !settings.has("nodes")) return;
+  const pools = poolsOf(call.store, cluster).map(({ id }) => id);
+  for (const entry of (settings.get("nodes") ?? "").split(",")) {
+    const [, min, max, id = ""] = /^(\d+):(\d+):(.+)$/.exec(entry.trim()) ?? [];
+    if (Number(min) <= Number(max) && pools.includes(id)) continue;
+    throw invalid(`Invalid configuration: nodes entry '${entry}' is not <min>:<max>:<OCID of a pool of this cluster>.`);
+  }
+}
+
+function configure(call: Call, cluster: Cluster, name: string, given: z.output<typeof changes>) {
+  if (name === "ClusterAutoscaler") checkAutoscaler(call, cluster, given.configurations);
+  const earlier = cluster.hidden.addons.get(name);
+  const addon: Addon = {
+    name,
+    version: given.version ?? null,
+    currentInstalledVersion: addonVersion,
+    timeCreated: earlier?.timeCreated ?? now(),
+    lifecycleState: earlier ? "UPDATING" : "CREATING",
+    configurations: given.configurations,
+    addonError: null,
+  };
+  const stored = Object.assign(earlier ?? addon, addon);
+  cluster.hidden.addons.set(name, stored);
+  const reply = startWork(call, {
+    operationType: earlier ? "UPDATE_ADDON" : "ENABLE_ADDON",
+    subject: cluster,
+    action: earlier ? "UPDATED" : "CREATED",
+    delay: "addon",
+    doing: `Deploying the add-on ${name}`,
+    finish() {
+      stored.lifecycleState = "ACTIVE";
+    },
+  });
+  return { reply, stored };
+}
+
+export const addonRoutes: Routes = {
+  "GET /addonOptions"(call) {
+    checkOffered(call.requiredQuery("kubernetesVersion"));
+    const names = optional.filter((name) => name === (call.query("addonName") ?? name));
+    const versions = [{ versionNumber: addonVersion, status: "ACTIVE" }];
+    return page(
+      call,
+      names.map((name) => ({ name, lifecycleState: "ACTIVE", isEssential: false, versions })),
+    );
+  },
+  "GET /clusters/*/addons"(call) {
+    const addons = [...call.subject("cluster").hidden.addons.values()];
+    return page(
+      call,
+      addons.map(({ configurations: _, ...summary }) => summary),
+    );
+  },
+  "GET /clusters/*/addons/*": (call) => ({ json: installed(call), headers: { etag: etagOf(installed(call)) } }),
+  "POST /clusters/*/addons"(call) {
+    const cluster = enhancedCluster(call);
+    const { addonName, isOverrideExisting, ...given } = call.parse(details);
+    if (cluster.hidden.addons.has(addonName) && !isOverrideExisting)
+      throw conflict(`The add-on ${addonName} is already installed.`);
+    const { reply, stored } = configure(call, cluster, addonName, given);
+    return { ...reply, created: stored };
+  },
+  "PUT /clusters/*/addons/*": (call) =>
+    configure(call, enhancedCluster(call), changeable(call).name, call.parse(changes)).reply,
+  "DELETE /clusters/*/addons/*"(call) {
+    const cluster = enhancedCluster(call);
+    const addon = changeable(call);
+    call.requiredQuery("isRemoveExistingAddOn");
+    addon.lifecycleState = "DELETING";
+    return startWork(call, {
+      operationType: "DISABLE_ADDON",
+      subject: cluster,
+      action: "DELETED",
+      delay: "addon",
+      doing: `Removing the add-on ${addon.name}`,
+      finish() {
+        addon.lifecycleState = "DELETED";
+        cluster.hidden.addons.delete(addon.name);
+      },
+    });
+  },
+};

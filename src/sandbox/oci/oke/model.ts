@@ -1,0 +1,68 @@
+import type { HostedCluster } from "../../service.ts";
+import type { Stored } from "../model.ts";
+import type { ClusterSettings } from "./cluster-settings.ts";
+import type { PoolSettings } from "./pool-settings.ts";
+
+export interface Failure {
+  code: string;
+  message: string;
+}
+
+export interface Addon {
+  name: string;
+  version: string | null;
+  currentInstalledVersion: string;
+  timeCreated: string;
+  lifecycleState: string;
+  configurations: { key: string; value: string }[];
+  addonError: Failure | null;
+  hidden?: object;
+}
+
+export interface Cluster extends Stored, ClusterSettings {
+  lifecycleDetails: string | null;
+  availableKubernetesUpgrades: string[];
+  endpoints: Record<"kubernetes" | "publicEndpoint" | "privateEndpoint" | "vcnHostnameEndpoint", string | null>;
+  metadata: Record<string, string>;
+  openIdConnectDiscoveryKey: string;
+  openIdConnectDiscoveryEndpoint: string | null;
+  hidden: { addons: Map<string, Addon>; host: string; apiServer?: Promise<HostedCluster> };
+}
+
+export interface Node {
+  id: string;
+  name: string;
+  nodePoolId: string;
+  kubernetesVersion: string;
+  availabilityDomain: string;
+  faultDomain: string;
+  subnetId: string;
+  privateIp: string | null;
+  publicIp: string | null;
+  lifecycleState: string;
+  lifecycleDetails: string | null;
+  nodeError: Failure | null;
+}
+
+export interface Pool extends Stored, PoolSettings {
+  lifecycleDetails: string | null;
+  nodes: Node[];
+  hidden: { launches: number; nodesMade: number };
+}
+
+export interface WorkRequest {
+  id: string;
+  operationType: string;
+  status: string;
+  compartmentId: string;
+  resources: { actionType: string; entityType: string; identifier: string; entityUri: string }[];
+  timeAccepted: string;
+  timeStarted: string | null;
+  timeFinished: string | null;
+  hidden: { errors: object[]; logs: object[] };
+}
+
+export interface OkeModels {
+  cluster: Cluster;
+  nodepool: Pool;
+}

@@ -1,0 +1,48 @@
+import type { Cloud } from "./cloud.ts";
+import type { Stored } from "./model.ts";
+import { saoPaulo, tenancyId } from "./tenancy.ts";
+
+const platform = "ocid1.compartment.oc1..platform";
+const security = "ocid1.compartment.oc1..security";
+
+function stored(id: string, compartmentId: string, lifecycleState = "ACTIVE"): Stored {
+  const timeCreated = "2026-01-05T09:00:00.000Z";
+  return { id, compartmentId, lifecycleState, timeCreated, freeformTags: {}, definedTags: {} };
+}
+
+/** What the tenancy holds before anything runs. */
+export function preload(cloud: Cloud): void {
+  const compartment = (id: string, parent: string, name: string) =>
+    cloud.identity.put("compartment", { ...stored(id, parent), name, description: name, isAccessible: true });
+  compartment(tenancyId, "", "acme");
+  compartment(platform, tenancyId, "platform");
+  compartment(security, tenancyId, "security");
+
+  // The fifth part of a vault's or key's OCID is also the first word of the vault's host names.
+  const id = (type: string, name: string) => `ocid1.${type}.oc1.${saoPaulo.inIds}.sandbox.${name}`;
+  const endpoint = (plane: string) => `https://sandbox-${plane}.kms.${saoPaulo.name}.oraclecloud.com`;
+  const store = cloud.regions.get(saoPaulo.name);
+  const vaultId = id("vault", "platform");
+  store?.put("vault", {
+    ...stored(vaultId, platform),
+    displayName: "acme-keys",
+    vaultType: "DEFAULT",
+    managementEndpoint: endpoint("management"),
+    cryptoEndpoint: endpoint("crypto"),
+    wrappingkeyId: id("key", "wrapping"),
+    isPrimary: true,
+  });
+  const key = (name: string, compartmentId: string, state: string) =>
+    store?.put("key", {
+      ...stored(id("key", name), compartmentId, state),
+      displayName: name,
+      vaultId,
+      currentKeyVersion: id("keyversion", name),
+      keyShape: { algorithm: "AES", length: 32 },
+      protectionMode: "HSM",
+      isPrimary: true,
+    });
+  key("platform", platform, "ENABLED");
+  key("disabled", platform, "DISABLED");
+  key("security", security, "ENABLED");
+}
