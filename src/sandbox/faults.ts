@@ -2,6 +2,8 @@
 export const knownFaults: readonly string[] = [
   "caller-is-contributor",
   "flaky",
+  "git-port-22-blocked",
+  "image-pull-fails",
   "lost-responses",
   "no-capacity",
   "throttle",

@@ -44,6 +44,8 @@ export interface Service {
   errorBody?(error: { status: number; code: string; message: string }): unknown;
   /** Claims a proxy tunnel that does not carry HTTPS, such as SSH. */
   tunnel?(host: string, port: number): ((socket: Duplex) => void) | undefined;
+  /** Answers a POST to the sandbox's own URL, if the path is this service's. */
+  control?(path: string): Promise<SandboxResponse> | SandboxResponse | undefined;
   inventory?(): InventoryItem[];
   /** Settings for the command that runs inside the sandbox. */
   environment?(): Record<string, string>;
@@ -62,9 +64,13 @@ export interface Authority {
   issueClient(commonName: string, organization: string, keys?: KeyPairKeyObjectResult): KeyPair;
 }
 
+/** Which clusters have a real kube-apiserver: none, the one that KUBECONFIG names, or all. */
+export type KubeMode = "embedded" | "management" | "real";
+
 /** What every service is built from. */
 export interface Surroundings {
   readonly faults: ReadonlySet<string>;
+  readonly kube?: KubeMode;
   /** How long a new grant takes to count. */
   readonly lagMs: number;
   /** What each simulated delay is multiplied by. The lag is not one of them. */

@@ -9,12 +9,13 @@ import { answer } from "./core/exchange.ts";
 import { RequestLog } from "./core/log.ts";
 import { LoopbackProxy } from "./core/proxy.ts";
 import { knownFaults } from "./faults.ts";
-import type { Service, Surroundings } from "./service.ts";
+import type { KubeMode, Service, Surroundings } from "./service.ts";
 import { buildWorld } from "./world.ts";
 
 export interface SandboxOptions {
   readonly faults?: readonly string[];
   readonly lagSeconds?: number;
+  readonly kube?: KubeMode;
 }
 
 export interface Sandbox {
@@ -31,7 +32,13 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   const log = new RequestLog(join(directory, "requests.jsonl"));
   const services: Service[] = [];
   const disruptions = new Disruptions(faults);
-  const proxy = new LoopbackProxy({ services, authority, log, disruptions, control: (p) => control(p, services, log) });
+  const proxy = new LoopbackProxy({
+    services,
+    authority,
+    log,
+    disruptions,
+    control: (method, path) => control(method, path, services, log),
+  });
   const stopping = new AbortController();
   const stop = async () => {
     stopping.abort();
@@ -46,7 +53,18 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   };
   try {
     const lagMs = (options.lagSeconds ?? 1) * 1000;
-    services.push(...(await buildWorld({ faults, lagMs, delayScale, issuers: new Map(), directory, authority, call })));
+    services.push(
+      ...(await buildWorld({
+        faults,
+        kube: options.kube,
+        lagMs,
+        delayScale,
+        issuers: new Map(),
+        directory,
+        authority,
+        call,
+      })),
+    );
     const enclosed = enclose(process.env, {
       directory,
       proxyUrl: await proxy.listen(),

@@ -55,6 +55,12 @@ export async function startSandbox({ faults = [], lag = undefined, args = [], en
         body: text ? JSON.parse(text) : undefined,
       };
     },
+    /** Makes a control call, such as `/clusters`. */
+    async control(path) {
+      const response = await fetch(env.GARBOARD_SANDBOX_URL + path, { method: "POST" });
+      if (!response.ok) throw new Error(await response.text());
+      return response.json();
+    },
     log: () => report("log"),
     inventory: () => report("inventory"),
     file(name, text) {

@@ -1,4 +1,6 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
+
+const kubeModes = ["embedded", "management", "real"] as const;
 
 export function sandboxCommand(): Command {
   return new Command("sandbox")
@@ -17,12 +19,24 @@ function runCommand(): Command {
     .argument("[command...]", "the program to run, and its arguments")
     .option("--fault <name>", "switch a fault on; repeats", (name, names: string[] = []) => [...names, name])
     .option("--lag <seconds>", "how long a new grant takes to count", seconds, 1)
+    .addOption(
+      new Option("--kube <mode>", "which clusters get a real kube-apiserver: none, the one in KUBECONFIG, or all")
+        .choices(kubeModes)
+        .default("embedded"),
+    )
     .passThroughOptions()
-    .action(async ([command, ...args]: string[], options: { fault?: string[]; lag: number }) => {
-      if (!command) return run.error("error: Name the command to run, as in: garboard sandbox run -- sh");
-      const { runInSandbox } = await import("../../sandbox/run.ts");
-      await runInSandbox({ faults: options.fault, lagSeconds: options.lag }, command, args).catch(failing(run));
-    });
+    .action(
+      async (
+        [command, ...args]: string[],
+        options: { fault?: string[]; lag: number; kube: (typeof kubeModes)[number] },
+      ) => {
+        if (!command) return run.error("error: Name the command to run, as in: garboard sandbox run -- sh");
+        const { runInSandbox } = await import("../../sandbox/run.ts");
+        await runInSandbox({ faults: options.fault, lagSeconds: options.lag, kube: options.kube }, command, args).catch(
+          failing(run),
+        );
+      },
+    );
 }
 
 function reportCommand(name: "log" | "inventory", description: string): Command {

@@ -15,7 +15,7 @@ export interface ProxyParts {
   readonly log: RequestLog;
   readonly disruptions: Disruptions;
   /** Answers requests that are meant for the sandbox itself. */
-  control(path: string): SandboxResponse;
+  control(method: string, path: string): Promise<SandboxResponse>;
 }
 
 const established = "HTTP/1.1 200 Connection Established\r\n\r\n";
@@ -32,7 +32,7 @@ export class LoopbackProxy {
       socket.on("close", () => this.#sockets.delete(socket)).on("error", () => socket.destroy());
     });
     this.#front.on("connect", (request, socket, head) => this.#connect(request.url ?? "", socket, head));
-    this.#front.on("request", (request, response) => send(this.#plain(request), response));
+    this.#front.on("request", async (request, response) => send(await this.#plain(request), response));
   }
 
   /** Resolves with the proxy's URL. */
@@ -46,8 +46,8 @@ export class LoopbackProxy {
     for (const socket of this.#sockets) socket.destroy();
   }
 
-  #plain({ url = "/", method = "GET" }: http.IncomingMessage): SandboxResponse {
-    if (!URL.canParse(url)) return this.parts.control(url);
+  async #plain({ url = "/", method = "GET" }: http.IncomingMessage): Promise<SandboxResponse> {
+    if (!URL.canParse(url)) return this.parts.control(method, url);
     const { hostname, pathname, search } = new URL(url);
     const note = `The Garboard sandbox serves only HTTPS and forwards nothing, so it refused plain HTTP to ${hostname}.`;
     this.#record(hostname, method, pathname + search, 403, note);

@@ -16,7 +16,13 @@ export async function httpsRemote(network: Network, url: URL, credentials: Crede
 
   async function send(method: string, endpoint: string, content = ""): Promise<Buffer> {
     const target = new URL(`${url.pathname.replace(/\/$/, "")}/${endpoint}`, url.origin);
-    const { status, body = "" } = await network.call({ method, url: target, headers, body: Buffer.from(content) });
+    const sent = content ? { ...headers, "content-type": "application/x-git-upload-pack-request" } : headers;
+    const { status, body = "" } = await network.call({
+      method,
+      url: target,
+      headers: sent,
+      body: Buffer.from(content),
+    });
     if (status === 401) throw new Error("authentication required");
     if (status === 403) throw new Error("authorization failed");
     if (status === 404) throw new Missing("repository not found");

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { githubServices } from "../github/index.ts";
-import { embeddedClusters } from "../kube/clusters.ts";
+import { Clusters } from "../kube/clusters.ts";
+import { standaloneClusters } from "../kube/standalone.ts";
 import type { ClusterHost, Service, Surroundings } from "../service.ts";
 import { fluxControllers } from "./controllers.ts";
 import { podNetwork } from "./network.ts";
@@ -9,11 +10,16 @@ import { fluxProject, releaseAssets } from "./release/downloads.ts";
 
 /** The Git hosts, Flux's releases, and the clusters in which Flux can run. */
 export async function gitOpsServices(surroundings: Surroundings) {
-  const { directory, authority } = surroundings;
+  const { directory } = surroundings;
   const catalog = await openCatalog(join(directory, "flux-releases"), process.env.GARBOARD_SANDBOX_FLUX_RELEASES);
   const gitHosts = await githubServices(surroundings, fluxProject(catalog));
   const network = podNetwork(surroundings, gitHosts);
-  const clusters = embeddedClusters(authority, (api) => fluxControllers(api, network, directory));
-  const services: Service[] = [...gitHosts, releaseAssets(catalog), clusters];
+  const clusters = new Clusters(surroundings, ({ api }) => fluxControllers(api, network, directory));
+  const services: Service[] = [
+    ...gitHosts,
+    releaseAssets(catalog),
+    clusters,
+    await standaloneClusters(clusters, surroundings),
+  ];
   return { services, clusterHost: clusters as ClusterHost };
 }

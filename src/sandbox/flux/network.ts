@@ -1,3 +1,4 @@
+import { connect } from "node:net";
 import { Duplex } from "node:stream";
 import type { Service, Surroundings } from "../service.ts";
 
@@ -32,12 +33,26 @@ function socketPair(): [Duplex, Duplex] {
   return [near, far];
 }
 
-export function podNetwork({ call }: Surroundings, services: Service[]): Network {
+const isLoopback = (host: string) => host === "localhost" || host === "127.0.0.1";
+
+/** So that a test can put a real Git server under the stand-ins. Nothing else leaves the sandbox. */
+const callLoopback: Network["call"] = async ({ method, url, headers, body }) => {
+  const { request } = await import("undici");
+  const response = await request(url, { method, headers, body, reset: true });
+  return { status: response.statusCode, body: response.body };
+};
+
+export function podNetwork({ call, faults }: Surroundings, services: Service[]): Network {
   return {
-    call,
+    call: (request) => (isLoopback(request.url.hostname) ? callLoopback : call)(request),
     dial(host, port) {
+      // Go names the address, not the host. This one is reserved for documentation.
+      const failure = (cause: string) => new Error(`dial tcp 192.0.2.1:${port}: connect: ${cause}`);
+      if (port === 22 && faults.has("git-port-22-blocked")) throw failure("connection timed out");
+      if (isLoopback(host)) return connect(port, "127.0.0.1");
       const accept = services.map((service) => service.tunnel?.(host, port)).find(Boolean);
-      if (!accept) throw new Error(`dial tcp ${host}:${port}: connect: connection refused`);
+      if (!accept && services.some((service) => service.answersFor(host))) throw failure("connection refused");
+      if (!accept) throw new Error(`dial tcp: lookup ${host} on 10.0.0.10:53: no such host`);
       const [near, far] = socketPair();
       accept(far);
       return near;

@@ -7,7 +7,7 @@ import {
   withTransitionTimes,
 } from "../kube/api.ts";
 import type { Pass } from "../kube/control-loop.ts";
-import { type Deployment, deploymentKind } from "../kube/kubelet.ts";
+import { type Deployment, deploymentKind } from "../kube/deployments.ts";
 
 export interface FluxObject extends KubeObject {
   spec: { interval: string; suspend?: boolean };

@@ -1,36 +1,73 @@
-import type { Authority, ClusterHost, Service } from "../service.ts";
-import type { KubeApi } from "./api.ts";
+import type { ClusterHost, ClusterRequest, HostedCluster, SandboxRequest, Service, Surroundings } from "../service.ts";
 import { controlLoop, type Pass } from "./control-loop.ts";
-import { embeddedApi } from "./embedded-api.ts";
+import type { ControlPlane, RunningCluster } from "./control-plane.ts";
 import { ApiError } from "./errors.ts";
+import { Gate } from "./gate.ts";
+import { Issuer } from "./issuer.ts";
 import { kubelet } from "./kubelet.ts";
+import { realControlPlane } from "./real/control-plane.ts";
 import { isWrite, loggedBody } from "./requests.ts";
 import { ApiServer } from "./server.ts";
 
-/** Hosts an embedded Kubernetes API for each cluster, with a kubelet and the given controllers. */
-export function embeddedClusters(authority: Authority, controllers: (api: KubeApi) => Pass[]): Service & ClusterHost {
-  const clusters = new Map<string, { server: ApiServer; stop(): Promise<void> }>();
-  return {
-    async start(request) {
-      const host = request.host.toLowerCase();
-      const server = new ApiServer(request, authority);
-      const api = embeddedApi(server.registry);
-      const loops = [kubelet(api), ...controllers(api)].map((pass) => controlLoop(api, pass));
-      async function stop() {
-        if (clusters.get(host)?.server === server) clusters.delete(host);
-        server.stop();
-        await Promise.all(loops.map((stopLoop) => stopLoop()));
-      }
-      clusters.set(host, { server, stop });
-      return { admin: server.admin, stop };
-    },
-    answersFor: (host) => clusters.has(host),
-    handle: (request) => clusters.get(request.url.hostname)?.server.handle(request) ?? { status: 502 },
-    isWrite,
-    loggedBody,
-    errorBody: ({ status, code, message }) => new ApiError(status, code, message).toStatus(),
-    async stop() {
-      await Promise.all([...clusters.values()].map((cluster) => cluster.stop()));
-    },
-  };
+export interface Cluster extends HostedCluster {
+  readonly plane: ControlPlane;
+}
+
+/** Hosts a Kubernetes API for each cluster, with a kubelet and the given controllers. */
+export class Clusters implements Service, ClusterHost {
+  readonly isWrite = isWrite;
+  readonly loggedBody = loggedBody;
+  readonly #running = new Map<string, Cluster>();
+  readonly #starting = new Set<Promise<Cluster>>();
+
+  constructor(
+    private readonly surroundings: Surroundings,
+    private readonly controllers: (cluster: RunningCluster) => Pass[],
+  ) {}
+
+  start(request: ClusterRequest, real = this.surroundings.kube === "real"): Promise<Cluster> {
+    const starting = this.#start(request, real).finally(() => this.#starting.delete(starting));
+    this.#starting.add(starting);
+    return starting;
+  }
+
+  async #start(request: ClusterRequest, real: boolean): Promise<Cluster> {
+    const { authority, directory, issuers } = this.surroundings;
+    const host = request.host.toLowerCase();
+    const identity = { ...request, gate: new Gate(request, authority), issuer: new Issuer(request.issuerUrl) };
+    const plane = real ? await realControlPlane(identity, directory) : new ApiServer(identity);
+    const running = { ...identity, api: plane.api };
+    const passes = [kubelet(running, this.surroundings), ...this.controllers(running)];
+    const loops = passes.map((pass) => controlLoop(plane.api, pass));
+    const { url, keys } = identity.issuer;
+    if (request.issuerUrl) issuers.set(url, keys.publicKey);
+    const cluster: Cluster = {
+      plane,
+      admin: identity.gate.admin,
+      stop: async () => {
+        if (this.#running.get(host) === cluster) this.#running.delete(host);
+        if (issuers.get(url) === keys.publicKey) issuers.delete(url);
+        await Promise.all([...loops.map((stopLoop) => stopLoop()), plane.stop()]);
+      },
+    };
+    this.#running.set(host, cluster);
+    return cluster;
+  }
+
+  answersFor(host: string): boolean {
+    return this.#running.has(host);
+  }
+
+  handle(request: SandboxRequest) {
+    return this.#running.get(request.url.hostname)?.plane.handle(request) ?? { status: 502 };
+  }
+
+  errorBody({ status, code, message }: { status: number; code: string; message: string }) {
+    return new ApiError(status, code, message).toStatus();
+  }
+
+  async stop(): Promise<void> {
+    await Promise.allSettled(this.#starting);
+    await Promise.all([...this.#running.values()].map((cluster) => cluster.stop()));
+  }
 }

@@ -1,19 +1,15 @@
-import { randomBytes, X509Certificate } from "node:crypto";
-import type { Authority, ClusterRequest, HostedCluster, SandboxRequest, SandboxResponse } from "../service.ts";
+import type { SandboxRequest, SandboxResponse } from "../service.ts";
 import type { Fields } from "./api.ts";
+import type { ClusterIdentity, ControlPlane } from "./control-plane.ts";
 import { discover, versionInfo } from "./discovery.ts";
+import { embeddedApi } from "./embedded-api.ts";
 import { ApiError, notAllowed } from "./errors.ts";
+import type { Caller } from "./gate.ts";
 import { Registry, type Target } from "./registry.ts";
 import { targetOf } from "./requests.ts";
 import { accessReviews, qualifiedName } from "./resources.ts";
 import { objectBody, serveTarget } from "./verbs.ts";
 
-interface Caller {
-  readonly user: string;
-  readonly admin: boolean;
-}
-
-const administrator = { user: "masterclient", admin: true };
 const maximumBodyBytes = 3 * 1024 * 1024;
 
 function denial({ user }: Caller, { resource, namespace, name }: Target, method: string): ApiError {
@@ -38,25 +34,21 @@ function review(caller: Caller, request: SandboxRequest): SandboxResponse {
 }
 
 /** One cluster's embedded Kubernetes API. */
-export class ApiServer {
+export class ApiServer implements ControlPlane {
   readonly registry = new Registry();
-  readonly admin: HostedCluster["admin"];
-  readonly #cluster: ClusterRequest;
-  readonly #adminFingerprint: string;
-  readonly #stopped = new AbortController();
+  readonly api = embeddedApi(this.registry);
+  readonly #cluster: ClusterIdentity;
+  #stopped = new AbortController();
 
-  constructor(cluster: ClusterRequest, authority: Authority) {
+  constructor(cluster: ClusterIdentity) {
     this.#cluster = cluster;
-    this.admin = {
-      ...authority.issueClient(administrator.user, "system:masters"),
-      token: randomBytes(32).toString("hex"),
-    };
-    this.#adminFingerprint = new X509Certificate(this.admin.certificate).fingerprint256;
   }
 
   handle(request: SandboxRequest): SandboxResponse {
     try {
-      return this.#route(request, this.#authenticate(request));
+      const caller = this.#cluster.gate.callerOf(request);
+      if (!caller) throw new ApiError(401, "Unauthorized", "Unauthorized");
+      return this.#route(request, caller);
     } catch (error) {
       if (error instanceof ApiError) return { status: error.code, json: error.toStatus() };
       throw error;
@@ -68,13 +60,9 @@ export class ApiServer {
     this.#stopped.abort();
   }
 
-  #authenticate({ clientCertificate, headers }: SandboxRequest): Caller {
-    // One authority signs for every cluster, so only this cluster's own certificate counts.
-    if (clientCertificate?.fingerprint256 === this.#adminFingerprint) return administrator;
-    const token = /^bearer (\S+)$/i.exec(headers.authorization ?? "")?.[1];
-    const caller = token && (token === this.admin.token ? administrator : this.#cluster.authenticate?.(token));
-    if (!caller) throw new ApiError(401, "Unauthorized", "Unauthorized");
-    return caller;
+  restart(): void {
+    this.stop();
+    this.#stopped = new AbortController();
   }
 
   #route(request: SandboxRequest, caller: Caller): SandboxResponse {
