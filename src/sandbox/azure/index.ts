@@ -1,3 +1,4 @@
+import { devOpsService } from "../devops/index.ts";
 import type { ClusterHost, Service, Surroundings } from "../service.ts";
 import { armService } from "./arm/service.ts";
 import { Cloud } from "./cloud.ts";
@@ -6,13 +7,15 @@ import { entraService } from "./entra/service.ts";
 import { preloadAccount, preloadPlatform } from "./preload.ts";
 import { otherProfiles, publicProfile } from "./profiles.ts";
 
-/** Entra and Resource Manager for each of the four clouds. The environment signs in to the public one. */
+/** Entra and Resource Manager for each of the four clouds, and Azure DevOps. The environment signs in to the public cloud. */
 export async function azureServices(surroundings: Surroundings, clusterHost: ClusterHost): Promise<Service[]> {
   const credentials = await createCallerCredentials(surroundings);
   const home = new Cloud(publicProfile, surroundings, clusterHost);
   const others = otherProfiles.map((profile) => new Cloud(profile, surroundings, clusterHost));
   for (const cloud of [home, ...others]) preloadAccount(cloud, credentials);
   preloadPlatform(home);
+  // The caller's RSA pair doubles as the SSH key, since making another would slow every start.
+  const devOps = await devOpsService(home, credentials.rsaKeys);
   const signIn = Object.entries({
     SUBSCRIPTION_ID: home.ids.subscription,
     TENANT_ID: home.ids.tenant,
@@ -24,5 +27,10 @@ export async function azureServices(surroundings: Surroundings, clusterHost: Clu
     GARBOARD_SANDBOX_AZURE_CERTIFICATE: credentials.certificateFile,
     GARBOARD_SANDBOX_AZURE_FEDERATED_TOKEN_FILE: credentials.federatedTokenFile,
   });
-  return [{ ...entraService(home), environment }, ...others.map(entraService), ...[home, ...others].map(armService)];
+  return [
+    { ...entraService(home), environment },
+    ...others.map(entraService),
+    ...[home, ...others].map(armService),
+    devOps,
+  ];
 }

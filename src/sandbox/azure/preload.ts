@@ -24,7 +24,7 @@ export function preloadAccount(
     },
   });
   directory.add({ objectId: ids.group, type: "Group", createdAt: 0 });
-  directory.add({ objectId: ids.user, type: "User", createdAt: 0 });
+  directory.add({ objectId: ids.user, type: "User", name: "Sandbox user", createdAt: 0 });
   const longAgo = Date.UTC(2024, 0, 1);
   access.put({
     name: ids.callerAssignment,

@@ -25,6 +25,7 @@ export async function createCallerCredentials({ authority, directory }: Surround
     secret: "sandbox",
     certificate: new X509Certificate(certificate),
     certificateFile,
+    rsaKeys: keys,
     federation,
     federatedTokenFile,
     issuerKey: issuer.publicKey,
