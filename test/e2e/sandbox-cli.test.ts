@@ -79,6 +79,7 @@ describe("inside the sandbox", () => {
     expect(write).toEqual({
       time: expect.any(Number),
       host: "management.azure.com",
+      cloud: "public",
       method: "PUT",
       path,
       status: 201,

@@ -7,6 +7,7 @@ import {
   sign,
   X509Certificate,
 } from "node:crypto";
+import { isIPv4 } from "node:net";
 import type { Authority, KeyPair } from "../service.ts";
 import { bits, integer, objectId, octets, sequence, tagged, utcTime, utf8, yes } from "./der.ts";
 
@@ -30,7 +31,9 @@ const mayIssue = [
 const maySign = criticalExtension("2.5.29.15", bits(Buffer.from([0x80]), 7));
 const forServers = extension("2.5.29.37", sequence(objectId("1.3.6.1.5.5.7.3.1")));
 const forClients = extension("2.5.29.37", sequence(objectId("1.3.6.1.5.5.7.3.2")));
-const forHost = (host: string) => extension("2.5.29.17", sequence(tagged(0x82, Buffer.from(host))));
+const nameOf = (host: string) =>
+  isIPv4(host) ? tagged(0x87, Buffer.from(host.split(".").map(Number))) : tagged(0x82, Buffer.from(host));
+const forHost = (host: string) => extension("2.5.29.17", sequence(nameOf(host)));
 
 /** Its key never leaves memory, so nothing can be signed with it once the sandbox has stopped. */
 export class CertificateAuthority implements Authority {
