@@ -6,5 +6,6 @@ export const knownFaults: readonly string[] = [
   "image-pull-fails",
   "lost-responses",
   "no-capacity",
+  "protected-branch",
   "throttle",
 ];
