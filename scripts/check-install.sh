@@ -24,7 +24,7 @@ install_into from-git "git+file://$scratch/clone"
 expect_synced garboard apply -f "$example" --yes
 
 cd "$scratch/clone"
-npm ci --silent --no-audit --no-fund --ignore-scripts
+ln -s "$root/node_modules" node_modules
 npm pack --silent --pack-destination "$scratch" >/dev/null
 install_into from-pack "$scratch"/garboard-*.tgz
 expect_synced garboard apply -f "$example" --yes
