@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import {
   createCluster,
@@ -73,6 +74,7 @@ test("subnets have no tags, must fit their network, and go when a PUT of the net
   expect(outcome(await putSubnet("out", "10.9.0.0/24"))).toBe("400 NetcfgSubnetRangeOutsideVnet");
   expect(outcome(await putSubnet("over", "10.8.0.0/20"))).toBe("400 NetcfgSubnetRangesOverlap");
   await finished(box, await putSubnet("child", "10.8.1.0/24"));
+  expect((await box.arm("PATCH", at(`${network}/subnets/child`), { tags: { a: "b" } })).status).toBe(405);
   expect(await read(`${network}/subnets/child`)).not.toHaveProperty("tags");
   await putNetwork();
   expect(await names()).toEqual(["inline", "child"]);
@@ -111,4 +113,20 @@ test("a provider lists its types, and clusters and identities are listed for the
   const names = async (rest) => (await listAll(box, url(rest))).map(({ name }) => name);
   expect(await names("ContainerService/managedClusters")).toEqual(["shop"]);
   expect(await names("ManagedIdentity/userAssignedIdentities")).toEqual(["shop-agentpool", "own"]);
+});
+
+test("the delay scale stretches operations, so that a network is seen busy", async ({ onTestFinished }) => {
+  const slow = await startSandbox({ env: { GARBOARD_SANDBOX_DELAY_SCALE: "10000" } });
+  onTestFinished(() => slow.stop());
+  await createGroup(slow, "app");
+  await slow.arm("PUT", at("Network/virtualNetworks/net"), { location, properties: space });
+  await sleep(400);
+  const subnet = { properties: { addressPrefix: "10.8.0.0/24" } };
+  expect(outcome(await slow.arm("PUT", at("Network/virtualNetworks/net/subnets/a"), subnet))).toBe(
+    "409 AnotherOperationInProgress",
+  );
+  const refused = await box.garboard(["sandbox", "run", "--", "true"], {
+    env: { GARBOARD_SANDBOX_DELAY_SCALE: "slow" },
+  });
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("Give a factor") });
 });

@@ -106,8 +106,7 @@ function remove(call: Call) {
 }
 
 function search(call: Call) {
-  const filter = call.query.get("$filter");
-  const [, name = filter ? undefined : ""] = /^name eq '(.*)'$/.exec(filter ?? "") ?? [];
+  const name = /^name eq '(.*)'$/.exec(call.query.get("$filter") || "name eq ''")?.[1];
   if (name === undefined) throw devOpsError(400, "NotSimulated", "The Garboard sandbox filters members only by name.");
   const all = call.organization.current().filter((one) => one.displayName.toLowerCase().includes(name.toLowerCase()));
   const { value, token = null } = pageOf(call, all);

@@ -32,7 +32,11 @@ export function modelled(model: Model): Handler {
       requireParent(call);
       return page(call, cloud.store.within(target.parentId ?? target.scope, type), (one) => view(call, one));
     },
-    patch: generic.patch,
+    patch(call) {
+      if (call.target.parentId) throw armError(405, "MethodNotAllowed", `The type ${type} does not support PATCH.`);
+      generic.patch(call);
+      return ok(view(call, stored(call)));
+    },
     put(call) {
       const { store } = call.cloud;
       if (alwaysPending) requireIdle(call);
