@@ -9,7 +9,7 @@ import { type Context, createContext, markerFor, type Run } from "./session.ts";
 export type Reader = <Result>(resource: Resource, read: (context: Context) => Promise<Result>) => Promise<Result>;
 
 export function readerFor(run: Run): Reader {
-  const cached = run.reads ?? createMemo();
+  const cached = createMemo();
   return (resource, read) => {
     const { manifest, definition } = resource;
     const marker = markerFor(manifest, definition.part, run.session);

@@ -50,8 +50,8 @@ export interface Run {
   readonly session: Session;
   readonly signal: AbortSignal;
   readonly emit: Listener;
-  /** Lets a plan share reads with other plans. By default it shares them with none. */
-  readonly reads?: Memo;
+  /** For a plan that may use what other plans read a moment ago. See `Context.recent`. */
+  readonly recent?: Memo;
 }
 
 export function startRun(session: Session, signal: AbortSignal, listener: Listener): Run {
@@ -69,6 +69,8 @@ export interface Context {
   readonly signal: AbortSignal;
   /** Shares a read among all resources of one plan. During an apply it lasts for one step. */
   readonly cached: Memo;
+  /** Like `cached`, for a large listing that only advises and may be some seconds old. Key it by credential. */
+  readonly recent: Memo;
   /** The grants that this resource depends on directly. */
   readonly grants: readonly { readonly label: string; readonly grantedAt: number }[];
 }
@@ -79,7 +81,7 @@ export interface ContextOptions extends Pick<Context, "manifest" | "marker"> {
   readonly grants?: Context["grants"];
 }
 
-export function createContext({ session, signal, emit }: Run, options: ContextOptions): Context {
+export function createContext({ session, signal, emit, recent }: Run, options: ContextOptions): Context {
   const { manifest, marker, mayWrite = false, cached = createMemo(), grants = [] } = options;
   const http = new Transport({
     connections: session.connections,
@@ -89,7 +91,7 @@ export function createContext({ session, signal, emit }: Run, options: ContextOp
     onRequest: (record) => emit({ type: "request", ...record }),
     onRetry: (host, cause) => emit({ type: "retry", host, cause }),
   });
-  return { session, manifest, marker, http, signal, cached, grants };
+  return { session, manifest, marker, http, signal, cached, recent: recent ?? cached, grants };
 }
 
 export function markerFor(manifest: Manifest, part: string, { manager }: Session): Marker {

@@ -5,7 +5,11 @@ import { azureResourceGroup } from "../azure/kinds/azure-resource-group.ts";
 import { azureRoleAssignment } from "../azure/kinds/azure-role-assignment.ts";
 import type { Catalog } from "../engine/kind.ts";
 import { fluxBootstrap } from "../flux/kinds/flux-bootstrap.ts";
+import type { ClusterSource } from "../kube/cluster.ts";
 import { kubeconfigSource } from "../kube/kubeconfig-source.ts";
+
+/** Every way to name a cluster. */
+export const clusterSources: readonly ClusterSource[] = [aksClusterSource, kubeconfigSource];
 
 /** Every kind. This is the only place where clouds and Flux meet. */
 export const catalog: Catalog = [
@@ -13,5 +17,5 @@ export const catalog: Catalog = [
   azureIdentity([aksClusterSource]),
   azureRoleAssignment,
   aksCluster,
-  fluxBootstrap([aksClusterSource, kubeconfigSource]),
+  fluxBootstrap(clusterSources),
 ];

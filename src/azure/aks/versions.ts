@@ -14,7 +14,7 @@ export function versionAsAsked(running: string | undefined, asked: unknown): unk
 
 export async function checkVersionOffered(arm: Arm, id: string, location: string, version: string): Promise<Check[]> {
   const path = `/subscriptions/${subscriptionIn(id)}/providers/Microsoft.ContainerService/locations/${location}/kubernetesVersions`;
-  const listed = await arm.cached(path, () => arm.get<KubernetesVersionListResult>({ path, apiVersion: aksApi }));
+  const listed = await arm.recent(path, () => arm.get<KubernetesVersionListResult>({ path, apiVersion: aksApi }));
   if (!listed?.values) return [];
   const minors = listed.values.map((minor) => minor.version);
   const patches = listed.values.flatMap((minor) => Object.keys(minor.patchVersions ?? {}));

@@ -94,6 +94,11 @@ export class Arm {
     return this.#context.cached(`azure ${this.account.key} ${key.toLowerCase()}`, read);
   }
 
+  /** For listings that every plan repeats, which the operator shares among its plans. */
+  recent<Result>(key: string, read: () => Promise<Result>): Promise<Result> {
+    return this.#context.recent(`azure ${this.account.key} ${key.toLowerCase()}`, read);
+  }
+
   async #read<Body>(target: ArmPath | string): Promise<Body> {
     const { body } = await this.send<Body | undefined>("GET", target);
     if (body === undefined || body === null) throw unexpected(target, "The answer is not JSON.");

@@ -24,7 +24,7 @@ function wildcard(pattern: string): RegExp {
 /** The caller's permissions, or undefined when the scope does not exist. */
 export function permissionsAt(arm: Arm, scope: string): Promise<Permission[] | undefined> {
   const path = `${scope}/providers/Microsoft.Authorization/permissions`;
-  return arm.cached(path, () => arm.list<Permission>({ path, apiVersion: authorizationApi }));
+  return arm.recent(path, () => arm.list<Permission>({ path, apiVersion: authorizationApi }));
 }
 
 /** Whether the caller may do this. A scope that does not exist yet has the permissions of what will hold it. */

@@ -37,7 +37,7 @@ async function list({ anchor, subscriptions }: Where, context: Context, warn: (p
 
 /** One listing serves every manifest of the plan. */
 function markedGrants(arm: Arm, subscription: string): Promise<Map<string, Assignment[]>> {
-  return arm.cached(`marked grants ${subscription}`, async () => {
+  return arm.recent(`marked grants ${subscription}`, async () => {
     const byMarker = new Map<string, Assignment[]>();
     for (const assignment of await listAssignments(arm, `/subscriptions/${subscription}`)) {
       const marker = markerInText(assignment.properties.description);

@@ -4,7 +4,7 @@ import type { Arm } from "../arm/client.ts";
 
 export async function checkLocation(arm: Arm, location: string): Promise<Check[]> {
   const path = `${arm.subscription}/locations`;
-  const offered = await arm.cached(path, () => arm.list<{ name: string }>({ path, apiVersion: "2022-12-01" }));
+  const offered = await arm.recent(path, () => arm.list<{ name: string }>({ path, apiVersion: "2022-12-01" }));
   const names = offered?.map(({ name }) => name);
   if (!names) return [];
   if (names.includes(location)) return [passed("Azure region")];
