@@ -27,13 +27,13 @@ export function startApiServer({ cloud, store }: Call, cluster: Cluster): Promis
 }
 
 /** Makes the cluster active, with the fields that follow from its settings. */
-export function publish({ store }: Call, cluster: Cluster): undefined {
+export function publish({ cloud, store }: Call, cluster: Cluster): undefined {
   const { endpoints, endpointConfig } = cluster;
   const issuer = issuerOf(store.region, cluster);
   endpoints.privateEndpoint = `${vnicsOf(store, cluster.id)[0]?.privateIp}:6443`;
   endpoints.vcnHostnameEndpoint = `${cluster.hidden.host}:6443`;
   endpoints.publicEndpoint = endpointConfig.isPublicIpEnabled
-    ? (endpoints.publicEndpoint ?? `c${cluster.id.slice(-11)}.${store.region.name}.clusters.oci.oraclecloud.com:6443`)
+    ? (endpoints.publicEndpoint ?? `${cloud.publicAddress()}:6443`)
     : null;
   cluster.openIdConnectDiscoveryEndpoint = hasDiscovery(cluster) ? `${issuer}/.well-known/openid-configuration` : null;
   cluster.availableKubernetesUpgrades = upgradesFrom(cluster.kubernetesVersion);

@@ -1,0 +1,128 @@
+import { expect, test } from "vitest";
+import { compartmentId, keyId, region } from "../support/oci.ts";
+import { startSandbox } from "../support/sandbox.ts";
+import { terraformProject } from "../support/tofu.ts";
+
+const env = { GARBOARD_SANDBOX_DELAY_SCALE: "0.05" };
+
+// Only the region is set: the sign-in comes from the sandbox's environment.
+const providers = `
+  terraform {
+    required_providers {
+      oci = { source = "registry.terraform.io/hashicorp/oci" }
+    }
+  }
+  provider "oci" { region = "${region}" }
+  provider "oci" {
+    alias  = "home"
+    region = "us-ashburn-1"
+  }
+  locals { compartment = "${compartmentId}" }`;
+
+// The statement is spelled as the sandbox returns it, because the provider compares the text.
+const resources = `
+  data "oci_core_services" "all" {}
+  data "oci_identity_availability_domains" "all" { compartment_id = local.compartment }
+  data "oci_containerengine_node_pool_option" "all" { node_pool_option_id = "all" }
+  locals {
+    oracle = one([for service in data.oci_core_services.all.services : service if startswith(service.name, "All ")])
+    image = one([for source in data.oci_containerengine_node_pool_option.all.sources : source.image_id
+      if source.source_name == "Oracle-Linux-8.10-aarch64-2026.08.14-0-OKE-1.36.1-1699"])
+  }
+  resource "oci_identity_policy" "keys" {
+    provider       = oci.home
+    compartment_id = local.compartment
+    name           = "keys"
+    description    = "Keys"
+    statements     = ["Allow any-user to use keys in compartment platform where all {request.principal.type='cluster'}"]
+  }
+  resource "oci_core_vcn" "main" {
+    compartment_id = local.compartment
+    cidr_blocks    = ["10.0.0.0/16"]
+    dns_label      = "tofu"
+  }
+  resource "oci_core_service_gateway" "main" {
+    compartment_id = local.compartment
+    vcn_id         = oci_core_vcn.main.id
+    services { service_id = local.oracle.id }
+  }
+  resource "oci_core_route_table" "main" {
+    compartment_id = local.compartment
+    vcn_id         = oci_core_vcn.main.id
+    route_rules {
+      destination       = local.oracle.cidr_block
+      destination_type  = "SERVICE_CIDR_BLOCK"
+      network_entity_id = oci_core_service_gateway.main.id
+    }
+  }
+  resource "oci_core_subnet" "main" {
+    compartment_id = local.compartment
+    vcn_id         = oci_core_vcn.main.id
+    cidr_block     = "10.0.1.0/24"
+    route_table_id = oci_core_route_table.main.id
+  }
+  resource "oci_core_network_security_group" "endpoint" {
+    compartment_id = local.compartment
+    vcn_id         = oci_core_vcn.main.id
+  }
+  resource "oci_core_network_security_group_security_rule" "nodes" {
+    network_security_group_id = oci_core_network_security_group.endpoint.id
+    direction                 = "INGRESS"
+    protocol                  = "6"
+    source                    = "10.0.1.0/24"
+    source_type               = "CIDR_BLOCK"
+  }
+  resource "oci_containerengine_cluster" "main" {
+    depends_on         = [oci_identity_policy.keys, oci_core_network_security_group_security_rule.nodes]
+    compartment_id     = local.compartment
+    vcn_id             = oci_core_vcn.main.id
+    name               = "tofu"
+    kubernetes_version = "v1.36.1"
+    kms_key_id         = "${keyId}"
+    endpoint_config {
+      subnet_id            = oci_core_subnet.main.id
+      nsg_ids              = [oci_core_network_security_group.endpoint.id]
+      is_public_ip_enabled = true
+    }
+  }
+  resource "oci_containerengine_node_pool" "arm" {
+    compartment_id = local.compartment
+    cluster_id     = oci_containerengine_cluster.main.id
+    name           = "arm"
+    node_shape     = "VM.Standard.A1.Flex"
+    node_shape_config { ocpus = 1 }
+    node_source_details {
+      source_type = "IMAGE"
+      image_id    = local.image
+    }
+    node_config_details {
+      size = 2
+      placement_configs {
+        availability_domain = data.oci_identity_availability_domains.all.availability_domains[0].name
+        subnet_id           = oci_core_subnet.main.id
+      }
+    }
+  }
+  data "oci_containerengine_cluster_kube_config" "main" { cluster_id = oci_containerengine_cluster.main.id }
+  output "cluster" { value = oci_containerengine_cluster.main }
+  output "nodes" { value = oci_containerengine_node_pool.arm.nodes[*].state }
+  output "kubeconfig" { value = data.oci_containerengine_cluster_kube_config.main.content }`;
+
+test("the oci provider creates a network and a cluster, finds no drift, and destroys them", async ({
+  onTestFinished,
+}) => {
+  const box = await startSandbox({ lag: 0, env });
+  onTestFinished(() => box.stop());
+  const before = await box.inventory();
+  const project = await terraformProject(box, { "main.tf": providers + resources });
+  await project.must("apply", "-auto-approve");
+  expect(await project.output()).toMatchObject({
+    cluster: { state: "ACTIVE", kms_key_id: keyId, type: "BASIC_CLUSTER" },
+    nodes: ["ACTIVE", "ACTIVE"],
+    kubeconfig: expect.stringContaining("generate-token"),
+  });
+  await project.must("plan", "-detailed-exitcode");
+  await project.must("destroy", "-auto-approve");
+  expect(await box.inventory()).toEqual(before);
+  expect((await box.log()).filter(({ status }) => status >= 400)).toEqual([]);
+});
