@@ -8,6 +8,7 @@ import { outputCommand } from "./commands/output.ts";
 import { planCommand } from "./commands/plan.ts";
 import { completionCommand, explainCommand, graphCommand, schemaCommand } from "./commands/reference.ts";
 import { sandboxCommand } from "./commands/sandbox.ts";
+import { terraformCommand } from "./commands/terraform.ts";
 import { validateCommand } from "./commands/validate.ts";
 
 // A reader that goes away, such as `head`, must not cut an apply short.
@@ -28,5 +29,6 @@ await new Command("garboard")
   .addCommand(explainCommand())
   .addCommand(schemaCommand())
   .addCommand(completionCommand())
+  .addCommand(terraformCommand())
   .addCommand(sandboxCommand())
   .parseAsync();

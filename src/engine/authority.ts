@@ -17,6 +17,8 @@ export interface PlanOptions {
   mayAdopt?(manifest: Manifest): boolean;
   /** Whether a destroy passes over an object that is not ours, instead of stopping at it. */
   readonly passesOverForeign?: boolean;
+  /** Lets destroy remove such objects too, for a door whose user has imported them. */
+  readonly removesForeign?: boolean;
   /** By default every manifest. The others are only read, and only as far as these need them. */
   targets?(manifest: Manifest): boolean;
 }
@@ -45,7 +47,7 @@ export function authorityOver(manifest: Manifest, options: PlanOptions): Authori
     isTarget,
     held,
     readsForeign: byPolicy || (options.goal === "destroy" && options.passesOverForeign === true),
-    adopts: !held && options.goal === "apply" && options.mayAdopt?.(manifest) === true,
+    adopts: !held && (options.goal === "apply" ? options.mayAdopt?.(manifest) : options.removesForeign) === true,
     replaces: options.mayReplace?.(manifest) === true,
   };
 }

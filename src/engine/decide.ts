@@ -56,9 +56,10 @@ export function decideDestroy(
   context: Context,
 ): Decision {
   const removable = resource.type.remove !== undefined && !authority.held;
+  const status = found?.status === "foreign" && authority.adopts ? "ours" : found?.status;
   const managedBy =
-    removable && found?.status === "foreign" ? otherManager(resource, found, authority, context) : undefined;
-  return { ...inputs, action: removable && found?.status === "ours" ? "delete" : "none", fields: [], found, managedBy };
+    removable && found && status === "foreign" ? otherManager(resource, found, authority, context) : undefined;
+  return { ...inputs, action: removable && status === "ours" ? "delete" : "none", fields: [], found, managedBy };
 }
 
 function actionFor(found: Found<unknown> | undefined, fields: readonly FieldChange[]): Action {

@@ -1,0 +1,26 @@
+// What the Terraform provider must know about particular kinds, and cannot read from their schemas.
+
+/** Further names for outputs, so that expressions written for other providers keep working. */
+export const outputAliases: Readonly<Record<string, Readonly<Record<string, string>>>> = {
+  AksCluster: { "kubeletIdentity.resourceId": "user_assigned_identity_id" },
+};
+
+/**
+ * An update keeps an object's outputs, or whatever refers to them would be replaced. These are the exceptions:
+ * each output with the spec fields that can change it. `true` stands for any update.
+ */
+export const movingOutputs: Readonly<Record<string, Readonly<Record<string, readonly string[] | true>>>> = {
+  AksCluster: { controlPlaneIdentity: ["kms", "kubeletIdentity"] },
+};
+
+/**
+ * Findings that another resource of the same apply may yet mend, as when it creates the thing that is missing.
+ * A plan shows them as warnings. The apply checks again.
+ */
+export const mendableCodes: readonly string[] = [
+  "reference-not-found",
+  "git-repository-missing",
+  "git-branch-missing",
+  "no-issuer",
+  "group-not-empty",
+];

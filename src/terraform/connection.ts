@@ -1,0 +1,106 @@
+import type { Environment } from "../common/environment.ts";
+import { type Problem, ProblemError, problemsOf } from "../common/problem.ts";
+import { mapValues } from "../common/records.ts";
+import type { Event } from "../engine/events.ts";
+import { openSession, type Session, startRun } from "../engine/session.ts";
+import { providerSettings, settingsEnvironment } from "../kinds/terraform/settings.ts";
+import { Claims } from "./lifecycle/claims.ts";
+import type { Operation } from "./lifecycle/operation.ts";
+import type { Surveys } from "./lifecycle/survey.ts";
+import { Limits, type Phase } from "./limits.ts";
+import type { Model } from "./model.ts";
+import type { Notes } from "./notes.ts";
+import { optional, secretsAttribute } from "./own-attributes.ts";
+import { type Secrets, secretSource, secretsIn } from "./secrets.ts";
+import { objectOf } from "./values/shape.ts";
+import { hasUnknown, type TfObject } from "./values/value.ts";
+
+export const providerShape = objectOf({
+  ...mapValues(providerSettings, ({ type = "string", description, variables, sensitive }, name) => ({
+    ...optional(name, { type }, `${description} Or set ${variables.join(" or ")}.`),
+    sensitive,
+  })),
+  secrets: secretsAttribute,
+});
+
+export interface Call {
+  readonly model: Model;
+  readonly phase: Phase;
+  readonly notes: Notes;
+  /** The state or configuration that has the timeouts. */
+  readonly settings: TfObject | null;
+  /** Only a plan and an apply get the configuration, and with it the write-only secrets. */
+  readonly config?: TfObject | null;
+  readonly warnings: Problem[];
+}
+
+/** What one provider block comes to. Each alias is a process of its own. */
+export class Connection {
+  readonly #stop = new AbortController();
+  readonly #surveys: Surveys = new Map();
+  readonly #claims = new Claims();
+  #session: Session | undefined;
+  #secrets: Secrets = new Map();
+
+  /** While a setting is unknown nothing is looked up, as the environment's value could name another account. */
+  configure(config: TfObject, outside: Environment): void {
+    if (hasUnknown(config)) return;
+    const env = settingsEnvironment(config, outside);
+    this.#session = openSession({ env, manager: "terraform", secrets: async () => undefined, localAccess: true });
+    this.#secrets = secretsIn(config.secrets, this.#session.redactor);
+  }
+
+  stop(): void {
+    const message = "Stopped. Operations that the cloud has accepted go on there.";
+    this.#stop.abort(new ProblemError({ code: "interrupted", message, fix: "Apply again: it resumes from there." }));
+  }
+
+  redact<Data>(data: Data): Data {
+    return this.#session?.redactor.redactData(data) ?? data;
+  }
+
+  /** The names in a resource's write-only secrets that this call cannot have. */
+  withheld({ secrets = [] }: Notes): string[] {
+    return secrets.filter((name) => !this.#secrets.has(name));
+  }
+
+  async perform<Result>(call: Call, work: (operation: Operation) => Promise<Result>): Promise<Result> {
+    const { model, notes, config, warnings } = call;
+    const limits = new Limits(call.phase, call.settings);
+    const signal = AbortSignal.any([this.#stop.signal, limits.signal]);
+    const session = this.#sessionFor(call);
+    const listener = (event: Event) => {
+      limits.hear(event);
+      log(event);
+    };
+    const run = session && startRun(session, signal, listener);
+    // A survey holds only for the secrets that it was made with.
+    const surveys = config?.secrets ? new Map() : this.#surveys;
+    try {
+      return await work({
+        model,
+        notes,
+        run,
+        surveys,
+        claims: this.#claims,
+        warn: (...more) => warnings.push(...more),
+      });
+    } catch (error) {
+      throw signal.aborted && problemsOf(error)[0]?.code === "internal" ? signal.reason : error;
+    } finally {
+      limits.end();
+    }
+  }
+
+  #sessionFor({ config, notes }: Call): Session | undefined {
+    if (!this.#session || hasUnknown(config?.secrets ?? null)) return undefined;
+    const secrets = new Map([...this.#secrets, ...secretsIn(config?.secrets, this.#session.redactor)]);
+    return { ...this.#session, secrets: secretSource(secrets, config ? [] : this.withheld(notes)) };
+  }
+}
+
+/** Terraform shows these lines with TF_LOG_PROVIDER set. */
+function log({ type, ...details }: Event): void {
+  const line = { "@level": type === "request" ? "debug" : "info", "@message": type, ...details };
+  process.stderr.write(`${JSON.stringify(line)}\n`);
+}

@@ -1,0 +1,110 @@
+import { type Problem, ProblemError } from "../common/problem.ts";
+import { isRecord, mapValues } from "../common/records.ts";
+import { buildGraph, type Graph } from "../engine/graph.ts";
+import type { Kind } from "../engine/kind.ts";
+import { apiVersion, type Manifest, stackLabel } from "../engine/manifest.ts";
+import { type Inputs, notKnown, Value } from "../engine/value.ts";
+import { envelopeOf } from "../manifest/envelope.ts";
+import { type FieldPath, parseField } from "../manifest/field-path.ts";
+import { checkDocument } from "../manifest/schema-problems.ts";
+import type { Model } from "./model.ts";
+import { type StandIn, toData } from "./values/convert.ts";
+import type { TfObject } from "./values/value.ts";
+
+/** One resource as a manifest, in which a placeholder stands for each text that is not known yet. */
+export interface Draft {
+  readonly manifest: Manifest;
+  readonly problems: readonly Problem[];
+  /** False when more than texts is unknown, so that it is not known which objects there will be. */
+  readonly hasShape: boolean;
+}
+
+export const placeholder = "known-after-apply";
+
+/** `inputs` has its defaults filled in. Drafts with different `salt`s differ exactly in what is unknown. */
+export function draftOf(model: Model, inputs: TfObject, salt = ""): Draft {
+  const { kind } = model;
+  const unknown: FieldPath[] = [];
+  let hasShape = true;
+  const standIn: StandIn = (shape, path) => {
+    unknown.push(path);
+    if (shape.type === "string" && !shape.isEnum) return `${placeholder}${salt}-${unknown.length}`;
+    hasShape = false;
+    return undefined;
+  };
+  const text = (key: string, path: FieldPath) =>
+    (toData({ type: "string" }, inputs[key] ?? null, ["metadata", ...path], standIn) ?? undefined) as
+      | string
+      | undefined;
+  const name = text("name", ["name"]) ?? "";
+  const namespace = text("namespace", ["namespace"]) ?? "default";
+  const stack = text("stack", ["labels", stackLabel]) ?? namespace;
+  const written = toData(model.spec, inputs, ["spec"], standIn);
+  const labels = inputs.stack ? { [stackLabel]: stack } : {};
+  const value = { apiVersion, kind: kind.name, metadata: { name, namespace, labels }, spec: written };
+  const checked = checkDocument({ value }, envelopeOf(kind));
+  const spec = checked.data?.spec ?? written;
+  const problems = checked.problems.filter(
+    ({ field = "" }) => !unknown.some((path) => overlap(path, parseField(field))),
+  );
+  if (problems.length === 0 && hasShape) problems.push(...ruleProblems(kind, spec, name));
+  const manifest = { kind, name, namespace, stack, annotations: {}, spec, references: [], locate: () => ({}) };
+  return { manifest: unknown.length > 0 ? { ...manifest, kind: withUnknowns(kind) } : manifest, problems, hasShape };
+}
+
+const overlap = (a: FieldPath, b: FieldPath) => a.every((step, index) => index >= b.length || b[index] === step);
+const mentionsPlaceholder = (data: unknown) => JSON.stringify(data)?.toLowerCase().includes(placeholder) === true;
+
+/** The kind's rules that span fields. If they look at an unknown value, their verdict waits until it is known. */
+function ruleProblems(kind: Kind, spec: unknown, name: string): Problem[] {
+  let guessed = mentionsPlaceholder(name);
+  const watched = (data: unknown): unknown => {
+    guessed ||= typeof data === "string" && mentionsPlaceholder(data);
+    const isComposite = isRecord(data) || Array.isArray(data);
+    return isComposite ? new Proxy(data, { get: (target, key) => watched(Reflect.get(target, key)) }) : data;
+  };
+  try {
+    const problems = kind.validate?.(watched(spec), name) ?? [];
+    return guessed ? [] : problems;
+  } catch (error) {
+    if (guessed) return [];
+    throw error;
+  }
+}
+
+/** Makes each input that a placeholder went into unknown to the engine, so that none reaches a service. */
+function withUnknowns(kind: Kind): Kind {
+  const masked = <Fields>(inputs: Inputs<Fields>) =>
+    mapValues(inputs as Record<string, unknown>, (input) =>
+      Value.of(input).map((value) => (mentionsPlaceholder(value) ? notKnown : value)),
+    ) as Inputs<Fields>;
+  return {
+    ...kind,
+    expand: (spec, scope) =>
+      kind.expand(spec, {
+        ...scope,
+        add: (type, definition) =>
+          scope.add(type, { ...definition, address: masked(definition.address), desired: masked(definition.desired) }),
+        sweep: (sweep) => scope.sweep({ ...sweep, where: masked(sweep.where) }),
+      }),
+  };
+}
+
+/** Undefined when the kind needs a value that is not known yet even to say which objects there are. */
+export function graphIfPossible(draft: Draft): Graph | undefined {
+  if (draft.problems.length > 0) throw new ProblemError(...draft.problems);
+  if (!draft.hasShape) return undefined;
+  try {
+    return buildGraph([draft.manifest]);
+  } catch (error) {
+    if (mentionsPlaceholder(draft.manifest.spec)) return undefined;
+    throw error;
+  }
+}
+
+/** For inputs that are known. */
+export function graphOf(model: Model, inputs: TfObject): Graph {
+  const { manifest, problems } = draftOf(model, inputs);
+  if (problems.length > 0) throw new ProblemError(...problems);
+  return buildGraph([manifest]);
+}

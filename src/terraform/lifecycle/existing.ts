@@ -1,0 +1,37 @@
+import { ProblemError } from "../../common/problem.ts";
+import { describeById, readById } from "../../engine/describe.ts";
+import { manifestOutputs } from "../../engine/outputs.ts";
+import { graphOf } from "../draft.ts";
+import { inputsOf, unsetIn } from "../state.ts";
+import { fromData } from "../values/convert.ts";
+import type { ObjectShape } from "../values/shape.ts";
+import type { TfObject } from "../values/value.ts";
+import type { Connected, Result } from "./operation.ts";
+import { exists, survey } from "./survey.ts";
+
+async function describedInputs({ model, run }: Connected, id: string): Promise<TfObject> {
+  const { name, spec, owner } = await describeById(model.kind, id, run);
+  const { namespace = "default", stack = namespace } = owner ?? {};
+  return inputsOf(model, fromData(model.inputs, { ...spec, name, namespace, stack }) as TfObject);
+}
+
+/** Nothing is written. The refresh that Terraform runs next adds the outputs. */
+export async function importById(operation: Connected, id: string): Promise<Result> {
+  const state = await describedInputs(operation, id);
+  return { state, notes: { imported: true, unset: unsetIn(operation.model, state) } };
+}
+
+export async function readDataSource(operation: Connected, shape: ObjectShape, id: string): Promise<TfObject> {
+  const { model, run } = operation;
+  const outputs = model.kind.read ? await readById(model.kind, id, run) : await describedOutputs(operation, id);
+  // The cloud may spell the id in another case, and Terraform wants back what it gave.
+  return { ...(fromData(shape, outputs) as TfObject), id };
+}
+
+async function describedOutputs(operation: Connected, id: string) {
+  const plan = await survey(operation, graphOf(operation.model, await describedInputs(operation, id)));
+  const [expansion] = plan.graph.expansions;
+  if (expansion && exists(plan)) return manifestOutputs(expansion, plan.expected);
+  const message = `There is no ${operation.model.kind.name} at ${id}.`;
+  throw new ProblemError({ code: "reference-not-found", message, fix: "Check the id.", field: "id" });
+}

@@ -1,0 +1,101 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Problem, ProblemError } from "../../common/problem.ts";
+import { mapValues } from "../../common/records.ts";
+import { mendableCodes } from "../../kinds/terraform/traits.ts";
+import { draftOf, graphIfPossible } from "../draft.ts";
+import { changedInputs, inputsOf, unsetIn } from "../state.ts";
+import { hasUnknown, isObject, settle, type TfObject } from "../values/value.ts";
+import { type Assessment, assess, cannotChange } from "./assess.ts";
+import { mainChanges } from "./objects.ts";
+import { type Connected, isConnected, type Operation, type Result } from "./operation.ts";
+import { type Proposal, plannedCreate, plannedUpdate, settingsOf } from "./planned-state.ts";
+import { forcing, movesAway } from "./replacement.ts";
+import { differences, recentSurvey, survey } from "./survey.ts";
+
+export async function plan(operation: Operation, prior: TfObject | null, config: TfObject): Promise<Result> {
+  const { model } = operation;
+  const inputs = inputsOf(model, config);
+  const proposal = { model, config, inputs };
+  const secrets = isObject(config.secrets) ? Object.keys(config.secrets) : undefined;
+  const notes = { unset: unsetIn(model, inputs), secrets };
+  if (!prior) {
+    await checkCreate({ ...operation, notes: {} }, proposal);
+    return { state: plannedCreate(proposal), notes };
+  }
+  const earlier = inputsOf(model, prior, operation.notes);
+  const changed = changedInputs(earlier, inputs);
+  const sameSettings = isDeepStrictEqual(settingsOf(config), settingsOf(prior));
+  const { replace, atRest } = isConnected(operation)
+    ? await examine(operation, proposal, earlier, changed)
+    : { replace: [], atRest: changed.length === 0 };
+  if (atRest && sameSettings && standsFor(operation, prior, inputs, changed))
+    return { state: prior, notes: operation.notes };
+  const { imported } = operation.notes;
+  return { state: plannedUpdate(proposal, prior, changed), replace, notes: { ...notes, imported } };
+}
+
+/** An imported state serves any configuration that the objects meet, as far as Terraform lets a plan keep it. */
+function standsFor({ notes }: Operation, prior: TfObject, inputs: TfObject, changed: readonly string[]): boolean {
+  if (notes.imported) return changed.every((name) => inputs[name] === null || prior[name] !== null);
+  return changed.length === 0 && isDeepStrictEqual(prior.drift, []);
+}
+
+async function checkCreate(operation: Operation, { model, config, inputs }: Proposal): Promise<void> {
+  const graph = graphIfPossible(draftOf(model, inputs));
+  if (!graph || !isConnected(operation)) return;
+  // This is also the second half of a replacement, which is planned while the old object stands.
+  const assessment = await assess(operation, graph, { ...config, allow_replace: true });
+  report(operation, assessment);
+  const [begun] = mainChanges(assessment.plan).filter(({ found }) => found?.status === "ours");
+  if (!begun) return;
+  operation.warn({
+    code: "resuming",
+    message: `The ${begun.resource.definition.label} exists already with this resource's marker, so the apply goes on with it.`,
+    fix: "Nothing, after a create that did not finish. If another workspace owns it, give this resource another name.",
+    field: "name",
+  });
+}
+
+async function examine(operation: Connected, proposal: Proposal, earlier: TfObject, changed: readonly string[]) {
+  const { model, config, inputs } = proposal;
+  const exact = graphIfPossible(draftOf(model, inputs));
+  // With the old values for the unknown ones, a plan still shows what the known changes force.
+  const graph = exact ?? graphWithOldValues(proposal, earlier);
+  if (!graph) return { replace: [], atRest: false };
+  const before = await recentSurvey(operation, earlier);
+  const after = changed.length === 0 ? before : await survey(operation, graph);
+  if (movesAway(before, after)) return { replace: changed, atRest: false };
+  if (!hasUnknown(inputs) && differences(after, operation.notes.imported).length === 0)
+    return { replace: [], atRest: true };
+
+  const assessment = await assess(operation, graph, config);
+  const { immutable } = assessment;
+  if (immutable.length > 0 && changed.length === 0) {
+    const fix = "Write the value that it has now, or plan with -replace.";
+    throw new ProblemError(...immutable.map((change) => cannotChange(change, fix)));
+  }
+  if (immutable.length > 0) return { replace: forcing(changed, immutable), atRest: false };
+  if (exact) report(operation, assessment);
+  return { replace: [], atRest: false };
+}
+
+function graphWithOldValues({ model, inputs }: Proposal, earlier: TfObject) {
+  const draft = draftOf(
+    model,
+    inputsOf(
+      model,
+      mapValues(inputs, (input, name) => settle(input, earlier[name])),
+    ),
+  );
+  return draft.problems.length > 0 ? undefined : graphIfPossible(draft);
+}
+
+function report(operation: Operation, { problems, warnings }: Assessment): void {
+  const isFatal = ({ code }: Problem) => !mendableCodes.includes(code);
+  const ifNotMended = (problem: Problem) => ({
+    ...problem,
+    fix: `Nothing, if another resource of this apply sees to it first. Otherwise the apply stops here. ${problem.fix}`,
+  });
+  operation.warn(...warnings, ...problems.filter((problem) => !isFatal(problem)).map(ifNotMended));
+  if (problems.some(isFatal)) throw new ProblemError(...problems.filter(isFatal));
+}

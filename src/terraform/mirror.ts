@@ -1,0 +1,47 @@
+import { cp, mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import metadata from "../../package.json" with { type: "json" };
+
+export const providerSource = "garboard.dev/garboard/garboard";
+
+/** Terraform and OpenTofu both search this folder, unless their settings name other mirrors. */
+export const defaultMirror = () => join(homedir(), ".terraform.d", "plugins");
+
+const goNames: Readonly<Record<string, string>> = { x64: "amd64", ia32: "386", win32: "windows" };
+
+/** Where a mirror holds this release's program for this platform. */
+export function programIn(mirror: string): string {
+  const platform = [process.platform, process.arch].map((name) => goNames[name] ?? name).join("_");
+  const { version } = metadata;
+  return resolve(mirror, providerSource, version, platform, `terraform-provider-garboard_v${version}`);
+}
+
+// A shell script, because Node would take the ".0" in the program's name for a file type.
+// It holds no path, so the checksum in a lock file is the same on every machine.
+const launcher = `#!/bin/sh
+exec "\${GARBOARD_NODE:-node}" "$(dirname "$0")/lib/garboard.js" terraform serve
+`;
+
+/** Copies the built program, so that the provider outlives the installation that it came from. */
+export async function install(bundle: string, mirror: string): Promise<string> {
+  const program = programIn(mirror);
+  const folder = dirname(program);
+  await mkdir(dirname(folder), { recursive: true });
+  const staging = await mkdtemp(join(mirror, ".garboard-"));
+  try {
+    const staged = join(staging, "package");
+    await cp(bundle, join(staged, "lib"), { recursive: true });
+    await writeFile(join(staged, "lib", "package.json"), '{ "type": "module" }\n');
+    await writeFile(
+      program.replace(folder, () => staged),
+      launcher,
+      { mode: 0o755 },
+    );
+    await rm(folder, { recursive: true, force: true });
+    await rename(staged, folder);
+  } finally {
+    await rm(staging, { recursive: true, force: true });
+  }
+  return folder;
+}

@@ -1,0 +1,80 @@
+import { suggest } from "../common/nearest.ts";
+import { ProblemError } from "../common/problem.ts";
+import { mapValues } from "../common/records.ts";
+import type { Catalog, Kind } from "../engine/kind.ts";
+import { outputAliases } from "../kinds/terraform/traits.ts";
+import { jsonSchemaOf } from "../manifest/json-schema.ts";
+import { ownAttributes, ownerAttributes } from "./own-attributes.ts";
+import { type Attribute, type ObjectShape, objectOf, objectShapeOf, snakeCase } from "./values/shape.ts";
+
+/** One kind as Terraform sees it. */
+export interface Model {
+  readonly kind: Kind;
+  /** Such as `garboard_aks_cluster`. */
+  readonly type: string;
+  readonly spec: ObjectShape;
+  /** The spec, and the attributes that name its owner. */
+  readonly inputs: ObjectShape;
+  /** Those that the resource has. One that shares its name with an input has the same meaning. */
+  readonly outputs: ObjectShape;
+  readonly resource: ObjectShape;
+  readonly dataSource: ObjectShape | undefined;
+}
+
+export function modelOf(kind: Kind): Model {
+  const spec = objectShapeOf(jsonSchemaOf(kind.spec), "input");
+  const inputs = objectOf({ ...ownerAttributes, ...spec.attributes });
+  const all = withAliases(objectShapeOf(jsonSchemaOf(kind.outputs), "output"), outputAliases[kind.name] ?? {});
+  const fits = ([name, { shape }]: [string, Attribute]) => {
+    const input = inputs.attributes[name];
+    return !input || (!(name in ownerAttributes) && input.shape.type === shape.type);
+  };
+  const outputs = objectOf(Object.fromEntries(Object.entries(all.attributes).filter(fits)));
+  // Only a computed attribute may keep an imported value that the configuration does not mention.
+  const keepable = mapValues(inputs.attributes, (input) => ({ ...input, computed: input.input === "optional" }));
+  const resource = objectOf({ ...merge(objectOf(keepable), outputs).attributes, ...ownAttributes });
+  const description = "The id of an existing object, in the form that import takes.";
+  const id: Attribute = { key: "id", shape: { type: "string" }, description, input: "required" };
+  const dataSource = kind.read || kind.describe ? objectOf({ ...all.attributes, id }) : undefined;
+  return { kind, type: `garboard_${snakeCase(kind.name)}`, spec, inputs, outputs, resource, dataSource };
+}
+
+function merge(inputs: ObjectShape, outputs: ObjectShape): ObjectShape {
+  const both = mapValues(inputs.attributes, (input, name): Attribute => {
+    const output = outputs.attributes[name];
+    if (!output) return input;
+    const { shape } = input;
+    const merged = shape.type === "object" && output.shape.type === "object" ? merge(shape, output.shape) : shape;
+    return { ...input, shape: merged, computed: input.input === "optional" };
+  });
+  return objectOf({ ...outputs.attributes, ...both });
+}
+
+function withAliases(shape: ObjectShape, aliases: Readonly<Record<string, string>>, prefix = ""): ObjectShape {
+  const entries = Object.entries(shape.attributes).flatMap(([name, attribute]): [string, Attribute][] => {
+    const path = prefix + attribute.key;
+    const inner =
+      attribute.shape.type === "object" ? withAliases(attribute.shape, aliases, `${path}.`) : attribute.shape;
+    return [name, aliases[path] ?? []].flat().map((each) => [each, { ...attribute, shape: inner }]);
+  });
+  return objectOf(Object.fromEntries(entries));
+}
+
+export class Models {
+  readonly all: readonly Model[];
+
+  constructor(catalog: Catalog) {
+    this.all = catalog.map(modelOf);
+  }
+
+  named(type: string): Model {
+    const model = this.all.find((candidate) => candidate.type === type);
+    if (model) return model;
+    const types = this.all.map((candidate) => candidate.type);
+    throw new ProblemError({
+      code: "unknown-kind",
+      message: `${type} is not a known type.`,
+      fix: suggest(type, types),
+    });
+  }
+}
