@@ -6,6 +6,7 @@ export const knownFaults: readonly string[] = [
   "image-pull-fails",
   "lost-responses",
   "no-capacity",
+  "deploy-keys-disabled",
   "protected-branch",
   "throttle",
 ];

@@ -28,6 +28,11 @@ export interface InventoryItem {
   readonly id: string;
 }
 
+/** Adds a line to the log for something that happened inside a tunnel. */
+export type Recorder = (line: { method: string; path: string; status: number; write: boolean }) => void;
+
+export type Tunnel = (socket: Duplex, record?: Recorder) => void;
+
 /** One simulated outside system. */
 export interface Service {
   answersFor(host: string): boolean;
@@ -43,7 +48,7 @@ export interface Service {
   /** Puts an error that a network fault made into the service's own shape. By default `{code, message}`. */
   errorBody?(error: { status: number; code: string; message: string }): unknown;
   /** Claims a proxy tunnel that does not carry HTTPS, such as SSH. */
-  tunnel?(host: string, port: number): ((socket: Duplex) => void) | undefined;
+  tunnel?(host: string, port: number): Tunnel | undefined;
   /** Answers a POST to the sandbox's own URL, if the path is this service's. */
   control?(path: string): Promise<SandboxResponse> | SandboxResponse | undefined;
   inventory?(): InventoryItem[];

@@ -5,9 +5,11 @@ import type { Service, Surroundings } from "./service.ts";
 
 /** The simulated systems. The first one that answers for a host gets its requests. */
 export async function buildWorld(surroundings: Surroundings): Promise<Service[]> {
-  const gitOps = await gitOpsServices(surroundings);
+  const world: Service[] = [];
+  const gitOps = await gitOpsServices(surroundings, world);
   const clouds = await Promise.all(
     [azureServices, ociServices].map((cloud) => cloud(surroundings, gitOps.clusterHost)),
   );
-  return [...gitOps.services, ...clouds.flat()];
+  world.push(...gitOps.services, ...clouds.flat());
+  return world;
 }

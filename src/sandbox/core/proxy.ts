@@ -81,7 +81,8 @@ export class LoopbackProxy {
       const accept = service.tunnel?.(host, port);
       if (!accept) continue;
       this.#record(host, "CONNECT", `${host}:${port}`, 200);
-      return accept;
+      return (socket: Duplex) =>
+        accept(socket, (line) => this.parts.log.add({ time: Date.now(), host, ...line, body: null }));
     }
     return undefined;
   }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { githubServices } from "../github/index.ts";
+import { gitHosts } from "../git/hosts.ts";
 import { Clusters } from "../kube/clusters.ts";
 import { standaloneClusters } from "../kube/standalone.ts";
 import type { ClusterHost, Service, Surroundings } from "../service.ts";
@@ -8,15 +8,15 @@ import { podNetwork } from "./network.ts";
 import { openCatalog } from "./release/catalog.ts";
 import { fluxProject, releaseAssets } from "./release/downloads.ts";
 
-/** The Git hosts, Flux's releases, and the clusters in which Flux can run. */
-export async function gitOpsServices(surroundings: Surroundings) {
+/** The Git hosts, Flux's releases, and the clusters in which Flux can run. Pods reach whatever `world` comes to hold. */
+export async function gitOpsServices(surroundings: Surroundings, world?: Service[]) {
   const { directory } = surroundings;
   const catalog = await openCatalog(join(directory, "flux-releases"), process.env.GARBOARD_SANDBOX_FLUX_RELEASES);
-  const gitHosts = await githubServices(surroundings, fluxProject(catalog));
-  const network = podNetwork(surroundings, gitHosts);
+  const hosts = await gitHosts(surroundings, fluxProject(catalog));
+  const network = podNetwork(surroundings, world ?? hosts);
   const clusters = new Clusters(surroundings, ({ api }) => fluxControllers(api, network, directory));
   const services: Service[] = [
-    ...gitHosts,
+    ...hosts,
     releaseAssets(catalog),
     clusters,
     await standaloneClusters(clusters, surroundings),

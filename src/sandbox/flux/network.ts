@@ -37,8 +37,8 @@ const isLoopback = (host: string) => host === "localhost" || host === "127.0.0.1
 
 /** So that a test can put a real Git server under the stand-ins. Nothing else leaves the sandbox. */
 const callLoopback: Network["call"] = async ({ method, url, headers, body }) => {
-  const { request } = await import("undici");
-  const response = await request(url, { method, headers, body, reset: true });
+  const { default: undici } = await import("undici");
+  const response = await undici.request(url, { method, headers, body, reset: true });
   return { status: response.statusCode, body: response.body };
 };
 

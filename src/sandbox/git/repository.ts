@@ -1,3 +1,6 @@
+import { cp, mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { flush, packet } from "./packets.ts";
 import { git } from "./run.ts";
 
 /** A bare repository on disk. */
@@ -26,6 +29,23 @@ export class Repository {
     ];
     await repository.git(["fast-import", "--quiet"], commit.join("\n"));
     return repository;
+  }
+
+  async copy(directory: string): Promise<Repository> {
+    await cp(this.directory, directory, { recursive: true });
+    return new Repository(directory);
+  }
+
+  /** Refuses every push to a branch. Of git's hooks, only proc-receive can word the reason itself. */
+  async lock(branch: string, { lines, reason }: { lines: string[]; reason: string }): Promise<void> {
+    const reference = `refs/heads/${branch}`;
+    const hooks = join(this.directory, "hooks");
+    await mkdir(hooks, { recursive: true });
+    await writeFile(join(hooks, "message"), lines.map((line) => `${line}\n`).join(""));
+    await writeFile(join(hooks, "report"), packet("version=1") + flush + packet(`ng ${reference} ${reason}`) + flush);
+    const script = "#!/bin/sh\ncat hooks/message >&2; cat hooks/report; cat >/dev/null\n";
+    await writeFile(join(hooks, "proc-receive"), script, { mode: 0o700 });
+    await this.git(["config", "receive.procReceiveRefs", reference]);
   }
 
   git(args: string[], input?: string | Buffer): Promise<Buffer> {

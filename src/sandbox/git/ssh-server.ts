@@ -1,8 +1,10 @@
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import type { AuthContext, Connection, ServerChannel } from "ssh2";
+import type { Recorder, Tunnel } from "../service.ts";
 import { type GitAccess, repositoryPath } from "./access.ts";
 import type { HostKey } from "./host-keys.ts";
+import { flush } from "./packets.ts";
 import { spawnGit } from "./run.ts";
 
 type Ssh2 = typeof import("ssh2");
@@ -24,18 +26,24 @@ function finish(channel: ServerChannel, code: number, message = ""): void {
   channel.end();
 }
 
-function execute(access: GitAccess, key: string, command: string, channel: ServerChannel): void {
+function execute(access: GitAccess, key: string, command: string, channel: ServerChannel, record?: Recorder): void {
   const [, program, path = ""] = /^git[- ](\S+) '?([^']+)'?$/.exec(command) ?? [];
   if (program !== "upload-pack" && program !== "receive-pack") {
     finish(channel, 1, `Invalid command: ${command}`);
     return;
   }
   const repository = access.overSsh(key, repositoryPath(path), program);
+  const line = { method: "SSH", path: `/${repositoryPath(path)}/git-${program}` };
   if ("message" in repository) {
+    record?.({ ...line, status: repository.status, write: false });
     finish(channel, 1, repository.message);
     return;
   }
   const child = spawnGit([program, repository.directory]);
+  // A push with nothing to send opens with a flush.
+  channel.once("data", (first: Buffer) =>
+    record?.({ ...line, status: 200, write: program === "receive-pack" && first.toString("ascii", 0, 4) !== flush }),
+  );
   channel.pipe(child.stdin);
   child.stdout.pipe(channel, { end: false });
   child.stderr.pipe(channel.stderr, { end: false });
@@ -45,7 +53,7 @@ function execute(access: GitAccess, key: string, command: string, channel: Serve
   channel.on("close", () => child.kill());
 }
 
-function converse(utils: Ssh2["utils"], access: GitAccess, client: Connection): void {
+function converse(utils: Ssh2["utils"], access: GitAccess, client: Connection, record?: Recorder): void {
   let key: string | undefined;
   client.on("error", () => client.end());
   client.on("authentication", (context) => {
@@ -54,21 +62,21 @@ function converse(utils: Ssh2["utils"], access: GitAccess, client: Connection): 
     else context.reject(["publickey"]);
   });
   client.on("session", (accept) => {
-    accept().on("exec", (open, _reject, { command }) => execute(access, key ?? "", command, open()));
+    accept().on("exec", (open, _reject, { command }) => execute(access, key ?? "", command, open(), record));
   });
 }
 
 /** Serves Git over SSH on each socket that it is given. It listens on no port. */
-export function sshServer(access: GitAccess, hostKeys: () => Promise<HostKey[]>): (socket: Duplex) => void {
-  async function serve(socket: Duplex): Promise<void> {
+export function sshServer(access: GitAccess, hostKeys: () => Promise<HostKey[]>): Tunnel {
+  async function serve(socket: Duplex, record?: Recorder): Promise<void> {
     const [{ default: ssh2 }, keys] = await Promise.all([import("ssh2"), hostKeys()]);
     const server = new ssh2.Server({ hostKeys: keys.map((key) => key.privateKey) });
-    server.on("connection", (client) => converse(ssh2.utils, access, client));
+    server.on("connection", (client) => converse(ssh2.utils, access, client, record));
     server.injectSocket(socket as Socket);
     socket.resume();
   }
-  return (socket) => {
+  return (socket, record) => {
     socket.on("error", () => socket.destroy()).pause();
-    serve(socket).catch((error) => socket.destroy(error));
+    serve(socket, record).catch((error) => socket.destroy(error));
   };
 }

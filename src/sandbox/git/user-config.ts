@@ -3,11 +3,12 @@ import { join } from "node:path";
 
 export interface GitLogin {
   readonly host: string;
+  readonly username: string;
   readonly token: string;
 }
 
-const helper = ({ host, token }: GitLogin) => `[credential "https://${host}"]
-  helper = "!f() { echo username=x-access-token; echo password=${token}; }; f"
+const helper = ({ host, username, token }: GitLogin) => `[credential "https://${host}"]
+  helper = "!f() { echo username=${username}; echo password=${token}; }; f"
 `;
 
 const settings = `[user]

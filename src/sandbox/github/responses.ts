@@ -1,6 +1,14 @@
-import type { SandboxResponse } from "../service.ts";
+import type { Forge } from "../git/forge.ts";
+import { paged } from "../git/rest.ts";
+import type { SandboxRequest, SandboxResponse } from "../service.ts";
 
-export const ok = (json: unknown): SandboxResponse => ({ status: 200, json });
+/** One request to the API. `app` signs in with a JWT, and `installation` with a token that the app asked for. */
+export interface Call {
+  readonly forge: Forge;
+  readonly request: SandboxRequest;
+  readonly caller: "anonymous" | "user" | "app" | "installation";
+  readonly deployKeysAllowed: boolean;
+}
 
 export function failure(status: number, message: string, errors?: unknown[]): SandboxResponse {
   return { status, json: { message, errors, documentation_url: "https://docs.github.com/rest", status: `${status}` } };
@@ -8,21 +16,15 @@ export function failure(status: number, message: string, errors?: unknown[]): Sa
 
 export const notFound = () => failure(404, "Not Found");
 
-/** One page of a list, with the `Link` header that leads to the others. */
-export function page(url: URL, items: unknown[]): SandboxResponse {
-  const positive = (name: string) => Math.max(Number.parseInt(url.searchParams.get(name) ?? "", 10), 0);
-  const size = Math.min(positive("per_page") || 30, 100);
-  const current = positive("page") || 1;
-  const last = Math.ceil(items.length / size);
-  const targets = {
-    ...(current > 1 && { prev: current - 1, first: 1 }),
-    ...(current < last && { next: current + 1, last }),
-  };
-  const link = Object.entries(targets).map(([relation, number]) => {
-    const target = new URL(url);
-    target.searchParams.set("page", `${number}`);
-    return `<${target}>; rel="${relation}"`;
-  });
-  const json = items.slice((current - 1) * size, current * size);
-  return { status: 200, json, headers: link.length > 0 ? { link: link.join(", ") } : {} };
+export const invalidField = (field: string) => failure(422, `Invalid request.\n\n"${field}" is missing or not valid.`);
+
+/** The refusal for what only the user may do. */
+export function unlessUser({ caller }: Call, permission = "administration=write"): SandboxResponse | undefined {
+  if (caller === "user") return undefined;
+  if (caller !== "installation") return failure(401, "Requires authentication");
+  const headers = { "x-accepted-github-permissions": permission };
+  return { ...failure(403, "Resource not accessible by integration"), headers };
 }
+
+export const page = ({ request }: Call, items: unknown[]) =>
+  paged({ parameter: "per_page", usual: 30, most: 100 }, request.url, items);

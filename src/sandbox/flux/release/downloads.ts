@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
-import { notFound, ok } from "../../github/responses.ts";
-import type { PublicProjects } from "../../github/service.ts";
+import { ok } from "../../git/rest.ts";
+import type { PublicProjects } from "../../github/front.ts";
+import { notFound } from "../../github/responses.ts";
 import type { SandboxResponse, Service } from "../../service.ts";
 import type { Catalog } from "./catalog.ts";
 

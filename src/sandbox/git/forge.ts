@@ -1,0 +1,133 @@
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+import type { GitAccess, GitProgram, HttpCredential, Refusal } from "./access.ts";
+import { lazyHostKeys } from "./host-keys.ts";
+import type { Profile } from "./profile.ts";
+import { Repository } from "./repository.ts";
+
+export interface PublicKey {
+  readonly id: number;
+  /** `TYPE BASE64`. */
+  readonly key: string;
+  readonly createdAt: string;
+  title: string;
+  readOnly: boolean;
+}
+
+export interface HostedRepository {
+  readonly id: number;
+  readonly owner: string;
+  readonly name: string;
+  readonly path: string;
+  readonly isPrivate: boolean;
+  readonly defaultBranch: string;
+  readonly storage: Repository;
+  readonly deployKeys: Map<number, PublicKey>;
+  /** The branch that refuses every push. */
+  lockedBranch?: string;
+}
+
+export interface Creation {
+  readonly isPrivate: boolean;
+  readonly withReadme?: boolean;
+  readonly defaultBranch?: string;
+}
+
+export const organization = "acme";
+
+/** The state of one Git host with one user, and who may reach its repositories with Git. */
+export class Forge implements GitAccess {
+  readonly token: string;
+  readonly repositories = new Map<string, HostedRepository>();
+  readonly userKeys = new Map<number, PublicKey>();
+  /** Tokens for the organisation's repositories alone, with the time at which each expires. */
+  readonly appTokens = new Map<string, number>();
+  hostKeys = lazyHostKeys();
+  #lastId = 1000;
+
+  constructor(
+    readonly profile: Profile,
+    private readonly directory: string,
+  ) {
+    this.token = `${profile.tokenPrefix ?? ""}${randomBytes(20).toString("hex")}`;
+  }
+
+  /** Undefined when the name is taken. */
+  async create(owner: string, name: string, creation: Creation, copyOf?: Repository) {
+    const { isPrivate, withReadme, defaultBranch = "main" } = creation;
+    const id = ++this.#lastId;
+    const directory = join(this.directory, this.profile.host, `${id}.git`);
+    const storage = await (copyOf?.copy(directory) ??
+      (withReadme ? Repository.withReadme(directory, `# ${name}\n`) : Repository.create(directory)));
+    if (defaultBranch !== "main") await storage.git(["branch", "--move", "--", defaultBranch]);
+    const path = `${owner}/${name}`;
+    if (this.repository(path)) return undefined;
+    const repository: HostedRepository = {
+      id,
+      owner,
+      name,
+      path,
+      isPrivate,
+      defaultBranch,
+      storage,
+      deployKeys: new Map(),
+    };
+    this.repositories.set(path.toLowerCase(), repository);
+    return repository;
+  }
+
+  repository(path: string): HostedRepository | undefined {
+    return this.repositories.get(path.toLowerCase());
+  }
+
+  addKey(keys: Map<number, PublicKey>, key: string, title: string, readOnly = false): PublicKey {
+    const added = {
+      id: ++this.#lastId,
+      key,
+      title,
+      readOnly,
+      createdAt: new Date().toISOString().replace(/\.\d+/, ""),
+    };
+    keys.set(added.id, added);
+    return added;
+  }
+
+  isUserKey(key: string): boolean {
+    return findKey(this.userKeys, key) !== undefined;
+  }
+
+  /** Whether anybody or any repository has the key. */
+  hasKey(key: string): boolean {
+    return this.isUserKey(key) || [...this.repositories.values()].some(({ deployKeys }) => findKey(deployKeys, key));
+  }
+
+  isAppToken(token = ""): boolean {
+    return (this.appTokens.get(token) ?? 0) > Date.now();
+  }
+
+  overHttps(credential: HttpCredential | undefined, path: string, program: GitProgram): Repository | Refusal {
+    const { wording, presentedTokens } = this.profile;
+    const repository = this.repository(path);
+    const readable = program === "upload-pack" && repository?.isPrivate === false;
+    if (!credential) return readable ? repository.storage : { status: 401, message: wording.anonymous };
+    const tokens = presentedTokens(credential);
+    const isUser = tokens.includes(this.token);
+    if (!isUser && !tokens.some((token) => this.isAppToken(token))) return { status: 401, message: wording.badToken };
+    const allowed = repository && (isUser || readable || repository.owner === organization);
+    return allowed ? repository.storage : { status: 404, message: wording.missing };
+  }
+
+  knowsKey(user: string, key: string): boolean {
+    return user === this.profile.sshUser && this.hasKey(key);
+  }
+
+  overSsh(key: string, path: string, program: GitProgram): Repository | Refusal {
+    const { missingOverSsh, readOnlyKey } = this.profile.wording;
+    const repository = this.repository(path);
+    const held = repository && (findKey(this.userKeys, key) ?? findKey(repository.deployKeys, key));
+    if (!held) return { status: 404, message: missingOverSsh };
+    return program === "receive-pack" && held.readOnly ? { status: 403, message: readOnlyKey } : repository.storage;
+  }
+}
+
+export const findKey = (keys: Map<number, PublicKey>, key: string) => [...keys.values()].find((one) => one.key === key);

@@ -1,0 +1,85 @@
+import type { Forge } from "../git/forge.ts";
+import type { Front } from "../git/forge-service.ts";
+import { type Answer, route, tokenOf } from "../git/rest.ts";
+import type { SandboxRequest, SandboxResponse } from "../service.ts";
+import { accountRoutes } from "./accounts.ts";
+import { type App, appRoutes, jwtRefusal } from "./app.ts";
+import { enterpriseServer } from "./profiles.ts";
+import { serveRepository } from "./repositories.ts";
+import { type Call, failure } from "./responses.ts";
+import { teamRoutes } from "./teams.ts";
+
+/** Other people's public projects on a site, which need no token. */
+export interface PublicProjects {
+  api(path: string): SandboxResponse | undefined;
+  web(path: string): SandboxResponse | undefined;
+}
+
+/** Counts a caller's requests in the current hour. */
+function hourlyLimit(limit: number) {
+  let used = 0;
+  let reset = 0;
+  return () => {
+    const now = Math.floor(Date.now() / 1000);
+    if (now >= reset) [used, reset] = [0, now + 3600];
+    const exceeded = used === limit;
+    if (!exceeded) used++;
+    const headers = {
+      "x-ratelimit-limit": `${limit}`,
+      "x-ratelimit-remaining": `${limit - used}`,
+      "x-ratelimit-used": `${used}`,
+      "x-ratelimit-reset": `${reset}`,
+      "x-ratelimit-resource": "core",
+    };
+    return { exceeded, headers };
+  };
+}
+
+const noUserAgent = {
+  status: 403,
+  body: "Request forbidden by administrative rules. Please make sure your request has a User-Agent header.",
+};
+
+export function githubFront(
+  forge: Forge,
+  settings: { app: App; deployKeysAllowed: boolean },
+  projects?: PublicProjects,
+): Front {
+  const { app, deployKeysAllowed } = settings;
+  const [countSignedIn, countAnonymous] =
+    forge.profile === enterpriseServer ? [] : [hourlyLimit(5000), hourlyLimit(60)];
+
+  function callerOf(token = ""): Call["caller"] {
+    if (token === forge.token) return "user";
+    if (forge.isAppToken(token)) return "installation";
+    return token.split(".").length === 3 ? "app" : "anonymous";
+  }
+
+  function answer(call: Call, path: string): Answer {
+    const { request, caller } = call;
+    const badCredentials = failure(401, "Bad credentials");
+    if (caller === "anonymous" && request.headers.authorization) return badCredentials;
+    const ofApp = () => route(appRoutes(call), request.method, path);
+    if (caller === "app") return jwtRefusal(app, `${tokenOf(request)}`) ?? ofApp() ?? badCredentials;
+    const open = request.method === "GET" ? projects?.api(path) : undefined;
+    const routes = { ...accountRoutes(call), ...teamRoutes(call) };
+    return open ?? ofApp() ?? route(routes, request.method, path) ?? serveRepository(call, path);
+  }
+
+  async function api(request: SandboxRequest, path: string): Promise<SandboxResponse> {
+    if (!request.headers["user-agent"]) return noUserAgent;
+    const caller = callerOf(tokenOf(request));
+    const limit = (caller === "anonymous" ? countAnonymous : countSignedIn)?.();
+    const call = { forge, request, caller, deployKeysAllowed };
+    const response = limit?.exceeded ? failure(403, "API rate limit exceeded.") : await answer(call, path);
+    const scopes = caller === "user" && { "x-oauth-scopes": "admin:org, admin:public_key, repo" };
+    return { ...response, headers: { ...response.headers, ...limit?.headers, ...scopes } };
+  }
+
+  return {
+    api,
+    web: projects?.web,
+    errorBody: ({ status, message }) => failure(status, message).json,
+    environment: app.environment,
+  };
+}

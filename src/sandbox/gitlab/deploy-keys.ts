@@ -1,0 +1,52 @@
+import { z } from "zod";
+import { findKey, type HostedRepository, type PublicKey } from "../git/forge.ts";
+import { publicKeyIn } from "../git/host-keys.ts";
+import { type Answer, created, noContent, ok, type Routes, withBody } from "../git/rest.ts";
+import { type Call, failure, invalidField, notFound, page } from "./responses.ts";
+
+const newKey = z.object({ key: z.string(), title: z.string().min(1).max(255), can_push: z.boolean().optional() });
+const change = newKey.omit({ key: true }).partial();
+
+const describe = ({ id, title, key, createdAt, readOnly }: PublicKey) => ({
+  id,
+  title,
+  key,
+  created_at: createdAt,
+  expires_at: null,
+  can_push: !readOnly,
+});
+
+export function deployKeyRoutes(call: Call, { deployKeys }: HostedRepository): Routes {
+  const { forge, request } = call;
+
+  /** A key that this project has is given back unchanged, and one that another project has is shared. */
+  async function add({ key: line, title, can_push }: z.infer<typeof newKey>) {
+    const key = await publicKeyIn(line);
+    if (!key) return failure(400, { "deploy_key.key": ["is invalid"] });
+    if (forge.isUserKey(key)) return failure(400, { "deploy_key.fingerprint_sha256": ["has already been taken"] });
+    const own = findKey(deployKeys, key);
+    if (own) return created(describe(own));
+    const shared = [...forge.repositories.values()].map((other) => findKey(other.deployKeys, key)).find(Boolean);
+    const added = shared ? { ...shared, readOnly: !can_push } : forge.addKey(deployKeys, key, title, !can_push);
+    deployKeys.set(added.id, added);
+    return created(describe(added));
+  }
+
+  function withKey(id: string, use: (key: PublicKey) => Answer): Answer {
+    const key = deployKeys.get(Number(id));
+    return key ? use(key) : notFound("Deploy Key");
+  }
+
+  const update = (key: PublicKey) =>
+    withBody(request, change, invalidField, ({ title = key.title, can_push = !key.readOnly }) =>
+      ok(describe(Object.assign(key, { title, readOnly: !can_push }))),
+    );
+
+  return {
+    "GET /deploy_keys": () => page(call, [...deployKeys.values()].map(describe)),
+    "POST /deploy_keys": () => withBody(request, newKey, invalidField, add),
+    "GET /deploy_keys/:": (id) => withKey(id, (key) => ok(describe(key))),
+    "PUT /deploy_keys/:": (id) => withKey(id, update),
+    "DELETE /deploy_keys/:": (id) => (deployKeys.delete(Number(id)) ? noContent : notFound("Deploy Key")),
+  };
+}
