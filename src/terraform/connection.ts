@@ -47,7 +47,7 @@ export class Connection {
     if (hasUnknown(config)) return;
     const env = settingsEnvironment(config, outside);
     this.#session = openSession({ env, manager: "terraform", secrets: async () => undefined, localAccess: true });
-    this.#secrets = secretsIn(config.secrets, this.#session.redactor);
+    this.#secrets = secretsIn(config.secrets);
   }
 
   stop(): void {
@@ -94,7 +94,7 @@ export class Connection {
 
   #sessionFor({ config, notes }: Call): Session | undefined {
     if (!this.#session || hasUnknown(config?.secrets ?? null)) return undefined;
-    const secrets = new Map([...this.#secrets, ...secretsIn(config?.secrets, this.#session.redactor)]);
+    const secrets = new Map([...this.#secrets, ...secretsIn(config?.secrets)]);
     return { ...this.#session, secrets: secretSource(secrets, config ? [] : this.withheld(notes)) };
   }
 }

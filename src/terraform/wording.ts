@@ -7,6 +7,7 @@ import { type Shape, shapeUnder, snakeCase } from "./values/shape.ts";
 /** For problems whose usual next step is a flag of the command line. */
 const fixes: Readonly<Record<string, string>> = {
   "not-ours": "Choose another name, refer to the existing object by its id, or take it over with an import block.",
+  "secret-not-found": "Add it to secrets in the provider block, or correct the name.",
   "other-manager": "To take it over, import it. Otherwise choose another name or stack.",
 };
 

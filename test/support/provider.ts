@@ -1,8 +1,9 @@
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { garboard, root } from "./cli.ts";
+import { startSandbox } from "./sandbox.ts";
 import { terraformProject } from "./tofu.ts";
 
 export const example = (name) => readFileSync(`${root}examples/terraform/${name}/main.tf`, "utf8");
@@ -40,3 +41,23 @@ export function useProvider() {
 
 /** Terraform wraps its diagnostics. */
 export const unwrapped = ({ stdout, stderr }) => `${stdout}${stderr}`.replace(/\s+/g, " ");
+
+export async function sandboxForTest(options = {}, whenFinished = onTestFinished) {
+  const box = await startSandbox(options);
+  whenFinished(() => box.stop());
+  return box;
+}
+
+/** A group and a cluster. `more` goes into the cluster's block. */
+export const shop = ({ location = "westeurope", more = "" } = {}) => `
+resource "garboard_azure_resource_group" "shop" {
+  name     = "shop"
+  location = "${location}"
+}
+resource "garboard_aks_cluster" "shop" {
+  name           = "shop"
+  resource_group = { id = garboard_azure_resource_group.shop.id }
+  pools          = [{ name = "system", mode = "System", vm_size = "Standard_D4s_v5", count = 2 }]
+  ${more}
+}
+`;

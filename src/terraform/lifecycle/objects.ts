@@ -7,10 +7,14 @@ import { sourcesOf } from "../../engine/value.ts";
  * What Terraform means when it replaces the resource: the object that gives it its id,
  * or, for a kind without one, each object that it makes.
  */
-export function mainResources({ expansions, resources }: Graph): Resource[] {
-  const named = expansions.flatMap(({ provided }) => sourcesOf([provided.id]));
-  return named.length > 0 ? named : resources.filter(({ type }) => type.remove);
+function mainResources(graph: Graph): Resource[] {
+  const named = idSources(graph);
+  return named.length > 0 ? named : graph.resources.filter(({ type }) => type.remove);
 }
+
+/** None where the id is that of something that the resource only builds in. */
+const idSources = ({ expansions }: Graph) =>
+  expansions.flatMap(({ provided }) => sourcesOf([provided.id])).filter(({ type }) => type.remove);
 
 export function mainChanges({ graph, changes }: Plan): Change[] {
   const main = mainResources(graph);
@@ -30,8 +34,7 @@ export function holding(plan: Plan, reason: string, chosen: (change: Change) => 
  * another workspace. Terraform's state says which main object is ours, and its replacement removes the old one.
  */
 export function withoutNamesakes(plan: Plan): Plan {
-  const hasId = plan.graph.expansions.some(({ provided }) => provided.id !== undefined);
-  const types = hasId ? mainResources(plan.graph).map(({ type }) => type.name) : [];
+  const types = idSources(plan.graph).map(({ type }) => type.name);
   return {
     ...plan,
     changes: plan.changes.filter(({ stray, resource }) => !(stray && types.includes(resource.type.name))),

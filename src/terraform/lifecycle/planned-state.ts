@@ -28,8 +28,7 @@ export function plannedCreate(proposal: Proposal): TfObject {
 export function plannedUpdate(proposal: Proposal, prior: TfObject, changed: readonly string[]): TfObject {
   const { model, config, inputs } = proposal;
   const stays = (name: string, key: string) => {
-    // Without an id there is no one object whose outputs last.
-    const causes = "id" in model.outputs.attributes ? (movingOutputs[model.kind.name]?.[key] ?? []) : true;
+    const causes = causesOfChange(model, name, key);
     return causes !== true && ![name, ...causes.map(snakeCase)].some((input) => changed.includes(input));
   };
   const state = planned(proposal, (name, key) => (stays(name, key) ? prior[name] : undefined));
@@ -39,6 +38,12 @@ export function plannedUpdate(proposal: Proposal, prior: TfObject, changed: read
     (!hasUnknown(settingsOf(config)) && !isDeepStrictEqual(settingsOf(config), settingsOf(prior)));
   // Terraform applies only where it sees a change, and a new write-only secret shows none.
   return { ...state, drift: isCertain ? [] : notKnown };
+}
+
+function causesOfChange({ kind, outputs: { attributes } }: Model, name: string, key: string): readonly string[] | true {
+  const isOpenEnded = ["list", "map", "json"].includes(attributes[name]?.shape.type ?? "");
+  // Without an id there is no one object whose outputs last.
+  return movingOutputs[kind.name]?.[key] ?? (isOpenEnded || !("id" in attributes) || []);
 }
 
 function planned(

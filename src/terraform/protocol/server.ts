@@ -29,6 +29,7 @@ export async function serve(handlers: Handlers, env: Environment): Promise<void>
   });
   // Ctrl-C reaches the whole process group. Terraform then calls StopProvider, and waits for the answers.
   process.on("SIGINT", () => {});
+  process.on("SIGTERM", () => process.exit(1));
   // Terraform holds the other end of this pipe. Once it is gone, nobody would record a result.
   process.stderr.on("error", () => process.exit(1));
   const parent = process.ppid;

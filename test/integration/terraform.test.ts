@@ -1,0 +1,116 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { describe, expect, test } from "vitest";
+import { clusterId, until } from "../support/azure.ts";
+import { example, header, sandboxForTest, shop, unwrapped, useProvider } from "../support/provider.ts";
+
+const project = useProvider();
+
+describe.each(["tofu", "terraform"])("%s", (program) => {
+  test("Ctrl-C in the middle of a create, then apply, ends with one cluster", async () => {
+    const box = await sandboxForTest({ env: { GARBOARD_SANDBOX_DELAY_SCALE: "5" } });
+    const { directory, env, apply, state } = await project(box, header + shop(), program);
+    const clusterWrites = async () =>
+      (await box.log()).filter(({ write, path }) => write && /managedClusters/.test(path));
+    // A terminal signals the whole process group, the provider too.
+    const child = spawn(program, ["apply", "-auto-approve"], {
+      cwd: directory,
+      env: { ...box.env, ...env },
+      detached: true,
+    });
+    const output = Promise.all([child.stdout.toArray(), child.stderr.toArray()]);
+    const closed = once(child, "close");
+    await until(clusterWrites, (writes) => writes.length > 0 || child.exitCode !== null);
+    process.kill(-child.pid, "SIGINT");
+    expect((await closed)[0]).toBe(1);
+    expect((await output).flat().join("")).toContain("Code: interrupted");
+    expect(state()).not.toContain("garboard_aks_cluster");
+
+    await apply();
+    expect(state()).toContain("garboard_aks_cluster");
+    expect((await clusterWrites()).map(({ method }) => method)).toEqual(["PUT"]);
+  });
+});
+
+test("tofu: two Azure clouds go through aliases", async () => {
+  const box = await sandboxForTest();
+  const start = await box.inventory();
+  // Only ARM_* is left to sign in with.
+  const clouds = await project(box, example("two-clouds"), "tofu", {
+    AZURE_CLIENT_SECRET: "",
+    AZURE_SUBSCRIPTION_ID: "",
+  });
+  await clouds.apply();
+  expect(await clouds.output()).toEqual({
+    commercial: expect.stringContaining("/subscriptions/11111111-"),
+    federal_from_resource: "usgovvirginia",
+    federal_from_data_source: "usgovvirginia",
+  });
+  const hosts = (await box.log()).filter(({ write }) => write).map(({ host }) => host);
+  expect(hosts.sort()).toEqual(["management.azure.com", "management.usgovcloudapi.net"]);
+  await clouds.expectEmptyPlan();
+  await clouds.destroy();
+  expect(await box.inventory()).toEqual(start);
+});
+
+const flux = `
+resource "garboard_flux_bootstrap" "shop" {
+  name    = "shop"
+  cluster = { aks = { id = garboard_aks_cluster.shop.id } }
+  git     = { url = "ssh://git@github.com/acme/fleet.git", path = "clusters/shop" }
+  timeouts {
+    stall = "8s"
+  }
+}`;
+
+test("terraform: a blocked port 22 gives the cause and the fix, and taints nothing", async () => {
+  const box = await sandboxForTest({ faults: ["git-port-22-blocked"] });
+  const blocked = await project(box, header + shop() + flux, "terraform");
+  const result = await blocked.run("apply", "-auto-approve");
+  expect(result.code).toBe(1);
+  expect(unwrapped(result)).toMatch(/Cause: .*:22.* Fix: .*(443|reach)/);
+  expect(blocked.state()).toContain("garboard_aks_cluster");
+  expect(blocked.state()).not.toMatch(/tainted|garboard_flux_bootstrap/);
+});
+
+test("tofu: day two of a cluster", async () => {
+  const box = await sandboxForTest();
+  const cluster = "garboard_aks_cluster.shop";
+  const registry = (name) =>
+    `pull_from = [{ id = "/subscriptions/11111111-1111-4111-8111-111111111111/resourceGroups/platform/providers/Microsoft.ContainerRegistry/registries/${name}" }]`;
+  const shown = await project(box, header + shop({ more: registry("acmeimages") }));
+  const planOf = async (changes, ...args) => {
+    shown.write("main.tf", header + shop(changes) + (changes.beside ?? ""));
+    return shown.plan(...args);
+  };
+  expect((await shown.plan())[cluster].after.derived).toContain(
+    "AcrPull for the kubelet identity, because of pull_from[0]",
+  );
+  await shown.must("apply", "saved");
+
+  const pool = `${clusterId("shop", "shop")}/agentPools/system?api-version=2025-10-01`;
+  const { body } = await box.arm("GET", pool);
+  await box.arm("PUT", pool, { properties: { ...body.properties, count: 5 } });
+  // The registry's id is not known until the apply.
+  const beside = `resource "terraform_data" "late" { input = "acmeimages" }`;
+  const mending = (await planOf({ more: registry(`\${terraform_data.late.output}`), beside }))[cluster];
+  expect(mending.actions).toEqual(["update"]);
+  expect(mending.before.drift).toEqual(["node pool system: count is 5, and should be 2"]);
+  expect(mending.after.kubelet_identity.object_id).toBe(mending.before.kubelet_identity.object_id);
+  await shown.must("apply", "saved");
+  expect((await box.arm("GET", pool)).body.properties.count).toBe(2);
+
+  shown.write("main.tf", header + shop({ more: 'kubernetes_version = "1.2"' }));
+  expect(unwrapped(await shown.run("plan"))).toMatch(/Error: .*1\.2/);
+
+  const moved = await planOf({ location: "northeurope" });
+  expect(moved["garboard_azure_resource_group.shop"]).toMatchObject({
+    actions: ["delete", "create"],
+    replace_paths: [["location"]],
+  });
+  expect(moved[cluster].actions).toEqual(["delete", "create"]);
+  await shown.must("apply", "saved");
+  expect((await box.arm("GET", `${clusterId("shop", "shop")}?api-version=2025-10-01`)).body.location).toBe(
+    "northeurope",
+  );
+});

@@ -1,0 +1,225 @@
+import { beforeEach, describe, expect, test, vi } from "vitest";
+import { notKnown } from "../../../src/engine/value.ts";
+import { fakeProvider } from "../../support/fake-provider.ts";
+
+const config = { name: "home", street: "elm", size: 3, rooms: [{ name: "hall" }] };
+let provider;
+let world;
+beforeEach(async () => {
+  vi.spyOn(process.stderr, "write").mockReturnValue(true);
+  provider = await fakeProvider();
+  world = provider.world;
+});
+
+describe("a create", () => {
+  test("plans defaults and derived objects, and leaves the outputs unknown", async () => {
+    const { state } = await provider.plan(config);
+    expect(state).toMatchObject({ id: notKnown, ground: "rock", derived: ["room hall, because of rooms"] });
+    expect(world.writes).toEqual([]);
+  });
+
+  test("sends no placeholder to a service, and marks the lines that depend on one", async () => {
+    const { state } = await provider.plan({
+      ...config,
+      street: notKnown,
+      rooms: [{ name: "hall" }, { name: notKnown }],
+    });
+    expect(state.derived).toEqual(["room hall, because of rooms", notKnown]);
+    expect(world.asked).toEqual([]);
+    expect((await provider.plan({ ...config, rooms: notKnown })).state.derived).toBe(notKnown);
+  });
+
+  test("that fails leaves no state to taint, and the next one goes on with the same object", async () => {
+    world.failing = true;
+    expect(await provider.apply(config)).toMatchObject({ state: null, codes: ["no-bricks"] });
+    world.failing = false;
+    expect((await provider.plan(config)).codes).toEqual(["warning resuming"]);
+    expect((await provider.apply(config)).state.id).toBe("elm/home");
+    expect(world.writes).toEqual(["put elm/home", "put elm/home/hall"]);
+  });
+
+  test("ends on StopProvider", async () => {
+    world.stuck = () => ({});
+    const applying = provider.apply(config);
+    await vi.waitUntil(() => world.writes.length > 0, 30_000);
+    await provider.stop();
+    expect(await applying).toMatchObject({ state: null, codes: ["interrupted"] });
+  });
+
+  test("returns a stuck wait's cause and fix, although the cause goes back and forth", async () => {
+    let turn = 0;
+    world.stuck = () => ({ cause: `Rain ${turn++ % 2}.`, fix: "Cover it." });
+    const { codes, diagnostics } = await provider.apply({ ...config, timeouts: { stall: "1s" } });
+    expect(codes).toEqual(["stalled"]);
+    expect(diagnostics[0].detail).toMatch(/Cause: Rain \d\.\s+Fix: Cover it\./);
+  });
+
+  test("sits out a wait that has no fix, until the timeout", async () => {
+    world.stuck = () => ({ cause: "Drying." });
+    const { codes, diagnostics } = await provider.apply({ ...config, timeouts: { stall: "1ms", create: "2s" } });
+    expect(codes).toEqual(["timeout"]);
+    expect(diagnostics[0].detail).toMatch(/Drying.*timeouts block/s);
+  });
+
+  test("refuses what is not ours, and what another door manages", async () => {
+    world.objects.set("elm/home", {});
+    expect((await provider.plan(config)).codes).toEqual(["not-ours"]);
+    const owner = {
+      stack: "default",
+      namespace: "default",
+      kind: "House",
+      name: "home",
+      part: "house",
+      manager: "cli",
+    };
+    world.objects.set("elm/home", { owner });
+    expect((await provider.plan(config)).codes).toEqual(["other-manager"]);
+  });
+
+  test("never replaces a half-made object, nor removes a namesake elsewhere", async () => {
+    await provider.apply(config);
+    expect((await provider.apply({ ...config, ground: "sand" })).codes).toEqual(["immutable-change"]);
+    await provider.apply({ ...config, street: "oak" });
+    expect(world.writes.filter((write) => write.startsWith("delete"))).toEqual([]);
+  });
+
+  test("keeps its object from the destroy that create_before_destroy runs next", async () => {
+    const old = await provider.apply(config);
+    await provider.restart();
+    await provider.apply(config);
+    expect(await provider.apply(null, old)).toMatchObject({ state: null, codes: ["warning not-removed"] });
+    expect(world.objects.size).toBe(2);
+  });
+});
+
+describe("once it exists", () => {
+  let instance;
+  beforeEach(async () => {
+    instance = await provider.apply(config);
+    await provider.restart();
+  });
+
+  test("writing a default changes nothing", async () => {
+    const refreshed = await provider.refresh(instance);
+    expect(refreshed.state).toEqual(instance.state);
+    expect((await provider.plan({ ...config, ground: "rock" }, refreshed)).state).toEqual(instance.state);
+  });
+
+  test("refresh shows drift, and the apply mends it", async () => {
+    world.objects.get("elm/home").size = 9;
+    world.objects.delete("elm/home/hall");
+    const refreshed = await provider.refresh(instance);
+    expect(refreshed.state.drift).toEqual(["house: size is 9, and should be 3", "room hall: missing"]);
+    expect((await provider.apply(config, refreshed)).state).toEqual(instance.state);
+    expect(world.objects.get("elm/home").size).toBe(3);
+  });
+
+  test("drift that only the plan finds still leads to an apply", async () => {
+    world.objects.delete("elm/home/hall");
+    expect((await provider.plan(config, instance)).state).toEqual({ ...instance.state, drift: notKnown });
+  });
+
+  test("an output in an unset input's place is not managed", async () => {
+    const unset = await provider.apply({ ...config, size: null }, instance);
+    world.objects.get("elm/home").size = 9;
+    expect((await provider.refresh(unset)).state).toMatchObject({ size: 9, drift: [] });
+  });
+
+  test("a resource whose objects are gone leaves the state", async () => {
+    world.objects.clear();
+    expect((await provider.refresh(instance)).state).toBeNull();
+  });
+
+  test.each([
+    [{ size: 4 }, []],
+    [{ size: notKnown }, []],
+    [{ rooms: [{ name: notKnown }] }, []],
+    [{ ground: "sand", size: 4 }, ["ground"]],
+    [{ ground: "sand", rooms: notKnown }, ["ground"]],
+    [{ street: "oak" }, ["street"]],
+    [{ street: notKnown }, ["street"]],
+    [{ name: "villa" }, ["name"]],
+  ])("%o replaces %o", async (change, replace) => {
+    const planned = await provider.plan({ ...config, ...change }, instance);
+    expect(planned).toMatchObject({ replace, codes: [], state: { id: "elm/home" } });
+  });
+
+  test("a part that cannot change never replaces the whole, and is replaced only when allowed", async () => {
+    const tiled = { ...config, rooms: [{ name: "hall", floor_type: "tiles" }] };
+    expect(await provider.plan(tiled, instance)).toMatchObject({ replace: [], codes: ["immutable-change"] });
+    await provider.apply({ ...tiled, allow_replace: true }, instance);
+    expect(world.writes.slice(2)).toEqual(["delete elm/home/hall", "put elm/home/hall"]);
+  });
+
+  test("an update that fails keeps the old state", async () => {
+    world.failing = true;
+    expect(await provider.apply({ ...config, size: 4 }, instance)).toMatchObject({
+      state: instance.state,
+      codes: ["no-bricks"],
+    });
+  });
+
+  test("nothing is read while a setting of the provider is unknown", async () => {
+    await provider.restart({ subscription_id: notKnown });
+    world.asked.length = 0;
+    expect((await provider.plan(config, await provider.refresh(instance))).state).toEqual(instance.state);
+    expect((await provider.read("elm/home")).codes).toEqual(["provider-not-known"]);
+    expect(world.asked).toEqual([]);
+  });
+});
+
+describe("an object that somebody else made", () => {
+  const matching = { name: "home", street: "elm" };
+  beforeEach(() => {
+    world.objects.set("elm/home", { ground: "rock", size: 3 });
+  });
+
+  test("imports to an empty plan without a write, and gets the marker with the next update", async () => {
+    const imported = await provider.import("elm/home");
+    for (const written of [matching, { ...matching, size: 3, stack: "default" }]) {
+      expect((await provider.plan(written, imported)).state).toEqual(imported.state);
+    }
+    expect(world.writes).toEqual([]);
+    await provider.apply({ ...matching, size: 4 }, imported);
+    expect(world.objects.get("elm/home")).toMatchObject({ size: 4, owner: { manager: "terraform" } });
+  });
+
+  test("can be destroyed once it is imported", async () => {
+    await provider.apply(null, await provider.import("elm/home"));
+    expect(world.writes).toEqual(["delete elm/home"]);
+  });
+
+  test("has a data source through describe", async () => {
+    expect((await provider.read("elm/home")).state).toEqual({ id: "elm/home", size: 3 });
+  });
+});
+
+describe("secrets", () => {
+  const secrets = { key: { token: "a-long-secret" } };
+
+  test("that are write-only reach the kind, and neither the plan nor the state", async () => {
+    const replies = [await provider.plan({ ...config, secrets }), await provider.apply({ ...config, secrets })];
+    expect(world.seenSecret).toEqual(secrets.key);
+    for (const { state, notes } of replies) expect(JSON.stringify(state) + notes).not.toContain("a-long-secret");
+    world.asked.length = 0;
+    expect((await provider.refresh(replies[1])).state).toEqual(replies[1].state);
+    expect(world.asked).toEqual([]);
+  });
+
+  test("come from the provider block too", async () => {
+    await provider.restart({ secrets });
+    await provider.apply(config);
+    expect(world.seenSecret).toEqual(secrets.key);
+  });
+
+  test("are refused where Terraform would store them", async () => {
+    expect((await provider.validate({ ...config, secrets }, false)).codes).toEqual(["invalid-value"]);
+  });
+});
+
+test("stored state gains and loses attributes, and a later release's is refused", async () => {
+  const { state } = await provider.upgrade(1, { name: "home", dropped: true, rooms: [{ name: "hall" }] });
+  expect(state).toMatchObject({ name: "home", street: null, rooms: [{ name: "hall", floor_type: null }] });
+  expect(state).not.toHaveProperty("dropped");
+  expect((await provider.upgrade(2, {})).codes).toEqual(["state-too-new"]);
+});
