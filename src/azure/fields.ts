@@ -21,9 +21,16 @@ export const tagsField = z
   .default({})
   .describe("Azure tags. One that you remove here is removed there; tags that others set are kept.");
 
+export const invalid = (field: string, message: string, fix: string): Problem => ({
+  code: "invalid-value",
+  message,
+  fix,
+  field,
+});
+
 export function tagProblems(tags: Tags): Problem[] {
   const keys = Object.keys(tags);
-  const problem = (message: string, fix: string) => ({ code: "invalid-value", message, fix, field: "spec.tags" });
+  const problem = (message: string, fix: string) => invalid("spec.tags", message, fix);
   if (keys.length > mostManagedTags) return [problem(`There are more than ${mostManagedTags} tags.`, "Remove some.")];
   return keys.flatMap((key, index) => {
     if (isMarkerTag(key)) return problem(`Tag "${key}" starts with garboard-, which marks ownership.`, "Rename it.");

@@ -27,7 +27,10 @@ export const scopeIdSchema = id(
 
 /** `type` is such as `Microsoft.KeyVault/vaults`. */
 export function resourceIdSchema(type: string) {
-  return id(`${group}/${anyCase(`providers/${type}`)}/${segment}`, `${groupExample}/providers/${type}/NAME`);
+  const [namespace, ...names] = type.split("/");
+  const pattern = names.map((name) => `/${anyCase(name)}/${segment}`).join("");
+  const example = `${groupExample}/providers/${namespace}/${names.join("/NAME/")}/NAME`;
+  return id(`${group}/${anyCase(`providers/${namespace}`)}${pattern}`, example);
 }
 
 export function childId(groupId: string, type: string, name: string): string {
@@ -43,15 +46,41 @@ export function subscriptionIn(id: string): string | undefined {
 }
 
 export function groupIn(id: string): string | undefined {
-  return id.match(/^\/subscriptions\/[^/]+\/resourceGroups\/[^/]+/i)?.[0];
+  return canonicalId(id).match(/^\/subscriptions\/[^/]+\/resourceGroups\/[^/]+/i)?.[0];
 }
 
 /** The scope itself, then its group, then its subscription. */
 export function enclosingScopes(scope: string): string[] {
   const inSubscription = scope.match(/^\/subscriptions\/[^/]+/i)?.[0];
-  return [...new Set([scope, groupIn(scope) ?? scope, inSubscription ?? scope])];
+  return [...new Set([canonicalId(scope), groupIn(scope) ?? scope, inSubscription ?? scope])];
 }
 
 export function sameId(left: string | undefined, right: string | undefined): boolean {
   return left?.toLowerCase() === right?.toLowerCase();
+}
+
+export function subscriptionsIn(ids: readonly (string | undefined)[]): string[] {
+  return [...new Set(ids.flatMap((id) => subscriptionIn(id ?? "") ?? []))].sort();
+}
+
+/** The resource directly in a group that the id names or lies within. */
+export function topLevelIn(id: string): string | undefined {
+  return id.match(/^\/subscriptions\/[^/]+\/resourceGroups\/[^/]+\/providers(\/[^/]+){3}/i)?.[0];
+}
+
+/** Such as `Microsoft.Network/virtualNetworks/subnets`. Empty for a group or a subscription. */
+export function typeIn(id: string): string {
+  const pairs = [...id.matchAll(/\/([^/]+)\/([^/]+)/g)];
+  const start = pairs.findLastIndex(([, key]) => sameId(key, "providers"));
+  return start < 0
+    ? ""
+    : pairs
+        .slice(start)
+        .map(([, key, name], index) => (index === 0 ? name : key))
+        .join("/");
+}
+
+/** AKS and identities answer with `resourcegroups`, which the parsers of other tools refuse. */
+export function canonicalId(id: string): string {
+  return id.replace(/^(\/subscriptions\/[^/]+)\/resourcegroups\//i, "$1/resourceGroups/");
 }

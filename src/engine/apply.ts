@@ -28,12 +28,14 @@ export async function applyPlan(plan: Plan, run: Run): Promise<Outcome> {
   const settled = new Map<Resource, Decision>();
   const outputs = new Map<Resource, ReturnType<Knowledge>>();
   const knowledge: Knowledge = (resource) => outputs.get(resource);
+  const claimed = new Set<string>();
   const problems: Problem[] = [];
   const unfinished: Outcome["unfinished"][number][] = [];
   let changed = 0;
 
   function settle(resource: Resource, decision: Decision): void {
     settled.set(resource, decision);
+    if (decision.found) claimed.add(decision.found.id);
     outputs.set(resource, observedOutputs(resource, decision));
   }
 
@@ -82,6 +84,8 @@ export async function applyPlan(plan: Plan, run: Run): Promise<Outcome> {
       if (worthSaying) run.emit({ type: "skipped", ...subjectOf(change.resource), cause });
       return blocked;
     }
+    // An address that the plan did not know can turn out to be the very object that it took for a stray.
+    if (change.stray && change.found && claimed.has(change.found.id)) return { changed: false };
     const upstreamChanged = plan.goal === "apply" && before.some((result) => "changed" in result && result.changed);
     if (isWork(change) || (upstreamChanged && !change.authority.held)) return perform(change, upstreamChanged);
     settle(change.resource, change);

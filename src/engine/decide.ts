@@ -35,9 +35,10 @@ export function decideApply(
   authority: Authority,
   context: Context,
 ): Decision {
-  if (found?.status === "met") return { ...inputs, action: found.pending ? "wait" : "none", fields: [], found };
+  const staysMet = found?.status === "met" && !(found.adoptable && authority.adopts);
+  if (staysMet) return { ...inputs, action: found.pending ? "wait" : "none", fields: [], found };
   const fields = resource.type.diff({ ...inputs, current: found?.state }, context);
-  if (found?.status !== "foreign") return { ...inputs, action: actionFor(found, fields), fields, found };
+  if (!found || found.status === "ours") return { ...inputs, action: actionFor(found, fields), fields, found };
   const settings = fields.filter((change) => !change.marks);
   if (!authority.adopts) {
     const managedBy = otherManager(resource, found, authority, context);

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Problem } from "../common/problem.ts";
+import type { CredentialSecret } from "./credential-secret.ts";
 import type { Marker } from "./marker.ts";
 import type { Scope } from "./scope.ts";
 import type { Context } from "./session.ts";
@@ -38,6 +39,8 @@ export interface Kind<Spec = unknown, Outputs extends object = object, Provided 
   readonly outputs: z.ZodObject & z.ZodType<Outputs>;
   /** Offline rules that span fields. Each problem names its `field`. */
   validate?(spec: Spec, name: string): Problem[];
+  /** Offline faults of the credential Secret that a manifest of this kind would use. */
+  validateCredential?(secret: CredentialSecret): Problem[];
   /** Pure. Adds resources to the scope; returns the outputs, and anything else that other kinds may ask for. */
   expand(spec: Spec, scope: Scope): Inputs<Provided>;
   /** The outputs of an object that no manifest describes. */

@@ -36,7 +36,9 @@ export interface PlanReport {
 }
 
 export function reportPlan(plan: Plan): PlanReport {
-  const shown = plan.changes.filter(({ resource, authority }) => authority.isTarget && !resource.type.readsOnly);
+  const shown = plan.changes.filter(
+    ({ resource, authority, found }) => authority.isTarget && !resource.type.readsOnly && !found?.needless,
+  );
   const changes = (plan.goal === "apply" ? shown : shown.toReversed()).map((change) => reportChange(change, plan));
   const summary = { create: 0, update: 0, replace: 0, delete: 0, wait: 0, none: 0 };
   for (const { action, held } of changes) if (action !== "unknown") summary[held ? "none" : action] += 1;

@@ -19,6 +19,10 @@ export interface Found<State> {
   readonly id: string;
   readonly state: State;
   readonly owner?: Marker;
+  /** For `met`: adoption may make it ours, as it does a foreign object. */
+  readonly adoptable?: boolean;
+  /** For `met`: there turned out to be no call for the object, so a plan does not show it. */
+  readonly needless?: boolean;
   /** Set while the object is not ready, to what is going on. `converge` is then called even with no diff. */
   readonly pending?: string;
   /** For a grant, when it was made (epoch ms). Resources that depend on it see this in `context.grants`. */

@@ -1,6 +1,7 @@
 import { aksClusterSource } from "../azure/cluster-source.ts";
 import { aksCluster } from "../azure/kinds/aks-cluster.ts";
 import { azureIdentity } from "../azure/kinds/azure-identity.ts";
+import { azureResource } from "../azure/kinds/azure-resource.ts";
 import { azureResourceGroup } from "../azure/kinds/azure-resource-group.ts";
 import { azureRoleAssignment } from "../azure/kinds/azure-role-assignment.ts";
 import type { Catalog } from "../engine/kind.ts";
@@ -16,6 +17,7 @@ export const catalog: Catalog = [
   azureResourceGroup,
   azureIdentity([aksClusterSource]),
   azureRoleAssignment,
+  azureResource,
   aksCluster,
   fluxBootstrap(clusterSources),
 ];

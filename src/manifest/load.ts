@@ -2,6 +2,7 @@ import { type Problem, ProblemError, problemsOf } from "../common/problem.ts";
 import { buildGraph, type Graph } from "../engine/graph.ts";
 import type { Catalog } from "../engine/kind.ts";
 import type { SecretSource } from "../engine/session.ts";
+import { credentialProblems } from "./credentials.ts";
 import { crossCheck } from "./cross-check.ts";
 import type { SourceDocument } from "./document.ts";
 import { type Parsed, parseSource } from "./parse.ts";
@@ -43,7 +44,12 @@ export function loadDocuments(
   unread: readonly Problem[] = [],
 ): Loaded {
   const validated = documents.map((document) => validateDocument(document, catalog));
-  const problems = [...unread, ...validated.flatMap((document) => document.problems), ...crossCheck(validated)];
+  const problems = [
+    ...unread,
+    ...validated.flatMap((document) => document.problems),
+    ...crossCheck(validated),
+    ...credentialProblems(validated),
+  ];
   const manifests = validated.flatMap((document) => document.manifest ?? []);
   let graph: Graph | undefined;
   try {

@@ -23,8 +23,5 @@ export function unchangedSince(current: { readonly eTag?: string } | undefined):
   return current.eTag ? { "if-match": current.eTag } : {};
 }
 
-/** A failed or cancelled operation is repaired by sending the object again, so it shows as a difference. */
-export function repairField(provisioningState: string | undefined) {
-  const broken = provisioningState === "Failed" || provisioningState === "Canceled";
-  return broken ? [{ field: "provisioningState", from: provisioningState, to: "Succeeded" }] : [];
-}
+export const runningVersion = ({ properties }: Cluster) =>
+  properties.currentKubernetesVersion ?? properties.kubernetesVersion;

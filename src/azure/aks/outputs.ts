@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { notKnown, type Planned } from "../../engine/value.ts";
+import { valueAt } from "../body/paths.ts";
+import { canonicalId } from "../ids.ts";
 import type { Cluster } from "./model.ts";
 
 export const clusterOutputsSchema = z.strictObject({
@@ -29,9 +31,30 @@ export const clusterOutputsSchema = z.strictObject({
 
 export type ClusterOutputs = z.output<typeof clusterOutputsSchema>;
 
+/** What it takes to call the API server. */
+export interface ApiAccess {
+  readonly entraOnly: boolean;
+  readonly azureRbac: boolean;
+  readonly reach: "anywhere" | "ranges" | "private";
+  readonly ownSubnet: boolean;
+}
+
+/** Of a cluster, or of a body that is about to be sent. */
+export function apiAccessOf(cluster: object): ApiAccess {
+  const has = (path: string) => Boolean(valueAt(cluster, `properties.${path}`));
+  const limited = has("apiServerAccessProfile.authorizedIPRanges[0]") ? "ranges" : "anywhere";
+  return {
+    entraOnly: has("disableLocalAccounts"),
+    azureRbac: has("aadProfile.enableAzureRBAC"),
+    reach: has("apiServerAccessProfile.enablePrivateCluster") ? "private" : limited,
+    ownSubnet: has("agentPoolProfiles[0].vnetSubnetID"),
+  };
+}
+
 export interface ClusterProvided extends ClusterOutputs {
   /** The id again, but unknown until the cluster has been provisioned. */
   readonly liveId: string;
+  readonly apiAccess: ApiAccess;
   /** The issuer, or null unless pods can use it to sign in. */
   readonly workloadIssuer: string | null;
 }
@@ -44,29 +67,30 @@ export function clusterOutputs(cluster: Cluster): Planned<ClusterProvided> {
   const finished = state === "Succeeded" || kubeletIdentity !== null || !cluster.identity;
   const live = <T>(value: T) => (finished && state !== "Creating" && state !== "Deleting" ? value : notKnown);
   return {
-    id: cluster.id,
+    id: canonicalId(cluster.id),
     name: cluster.name,
     location: cluster.location,
     nodeResourceGroup: properties.nodeResourceGroup ?? notKnown,
     kubernetesVersion: live(properties.currentKubernetesVersion ?? properties.kubernetesVersion ?? ""),
-    fqdn: live(properties.fqdn ?? properties.privateFQDN ?? ""),
+    fqdn: live(properties.privateFQDN ?? properties.fqdn ?? ""),
     oidcIssuerUrl: live(properties.oidcIssuerProfile?.issuerURL ?? null),
     kubeletIdentity: live(kubeletIdentity),
     controlPlaneIdentity: live(controlPlaneIdentityOf(cluster)),
     workloadIssuer: live(
       (properties.securityProfile?.workloadIdentity?.enabled && properties.oidcIssuerProfile?.issuerURL) || null,
     ),
-    liveId: live(cluster.id),
+    apiAccess: apiAccessOf(cluster),
+    liveId: live(canonicalId(cluster.id)),
   };
 }
 
 function kubeletIdentityOf({ properties }: Cluster): ClusterOutputs["kubeletIdentity"] {
   const { clientId, objectId, resourceId } = properties.identityProfile?.kubeletidentity ?? {};
-  return clientId && objectId && resourceId ? { clientId, objectId, resourceId } : null;
+  return clientId && objectId && resourceId ? { clientId, objectId, resourceId: canonicalId(resourceId) } : null;
 }
 
 function controlPlaneIdentityOf({ identity }: Cluster): ClusterOutputs["controlPlaneIdentity"] {
   const [resourceId = null, assigned] = Object.entries(identity?.userAssignedIdentities ?? {})[0] ?? [];
   const objectId = assigned?.principalId ?? identity?.principalId;
-  return objectId ? { objectId, resourceId } : null;
+  return objectId ? { objectId, resourceId: resourceId && canonicalId(resourceId) } : null;
 }

@@ -64,6 +64,9 @@ export class Arm {
     try {
       return await this.#sendOnce(method, target, options);
     } catch (error) {
+      // A DELETE that was sent again, after its answer was lost, finds nothing.
+      if (method === "DELETE" && isNotFound(error))
+        return { status: 204, headers: new Headers(), body: undefined as Body };
       if (!hasCode(error, "ExpiredAuthenticationToken")) throw error;
       this.#credential.forget();
       return this.#sendOnce(method, target, options);
@@ -121,7 +124,7 @@ export class Arm {
   }
 }
 
-export function orMissing<Result>(request: Promise<Result>): Promise<Result | undefined> {
+function orMissing<Result>(request: Promise<Result>): Promise<Result | undefined> {
   return request.catch((error: unknown) => {
     if (isNotFound(error)) return undefined;
     throw error;

@@ -17,17 +17,30 @@ export function permits(blocks: readonly Permission[], action: string): boolean 
   return blocks.some((block) => block.actions?.some(matches) && !block.notActions?.some(matches));
 }
 
+export function permitsData(blocks: readonly Permission[], action: string): boolean {
+  return permits(
+    blocks.map(({ dataActions, notDataActions }) => ({ actions: dataActions, notActions: notDataActions })),
+    action,
+  );
+}
+
 function wildcard(pattern: string): RegExp {
   return new RegExp(`^${pattern.replace(/[^\w/*]/g, "\\$&").replaceAll("*", ".*")}$`, "i");
 }
 
-/** The caller's permissions, or undefined when the scope does not exist. */
-export function permissionsAt(arm: Arm, scope: string): Promise<Permission[] | undefined> {
-  const path = `${scope}/providers/Microsoft.Authorization/permissions`;
-  return arm.recent(path, () => arm.list<Permission>({ path, apiVersion: authorizationApi }));
+/** The caller's permissions. A scope that does not exist yet has those of what will hold it. */
+export async function permissionsNear(
+  arm: Arm,
+  scope: string,
+): Promise<{ at: string; blocks: Permission[] } | undefined> {
+  for (const at of enclosingScopes(scope)) {
+    const path = `${at}/providers/Microsoft.Authorization/permissions`;
+    const blocks = await arm.recent(path, () => arm.list<Permission>({ path, apiVersion: authorizationApi }));
+    if (blocks) return { at, blocks };
+  }
+  return undefined;
 }
 
-/** Whether the caller may do this. A scope that does not exist yet has the permissions of what will hold it. */
 export async function checkPermission(context: Context, action: string, scope: string): Promise<Check> {
   const arm = await armFor(context);
   const unknown = (cause: string) =>
@@ -38,11 +51,9 @@ export async function checkPermission(context: Context, action: string, scope: s
       fix: "If it does not, the run stops at that step, and can be resumed.",
     });
   try {
-    for (const candidate of enclosingScopes(scope)) {
-      const blocks = await permissionsAt(arm, candidate);
-      if (blocks) return permits(blocks, action) ? passed(name) : failed(name, missing(action, scope, candidate));
-    }
-    return unknown("Azure lists no permissions for that scope.");
+    const found = await permissionsNear(arm, scope);
+    if (!found) return unknown("Azure lists no permissions for that scope.");
+    return permits(found.blocks, action) ? passed(name) : failed(name, missing(action, scope, found.at));
   } catch (error) {
     if (error instanceof ArmError) return unknown(causeOf(error));
     throw error;

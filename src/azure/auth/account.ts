@@ -1,9 +1,11 @@
 import { ProblemError } from "../../common/problem.ts";
-import { annotations } from "../../engine/annotations.ts";
+import { credentialSecret } from "../../engine/credential-secret.ts";
 import type { Context, Session } from "../../engine/session.ts";
 import { isGuid } from "../ids.ts";
 import { azAccount } from "./az-login.ts";
-import { type Cloud, cloudIn, publicCloud } from "./clouds.ts";
+import { globalCloud } from "./cloud-settings.ts";
+import { type Cloud, isKnown, publicCloud } from "./clouds.ts";
+import { secretAccount } from "./secret-account.ts";
 import { required, type SignIn, signInFrom } from "./sign-in.ts";
 
 /** Who signs in, and where. */
@@ -13,36 +15,36 @@ export interface Account {
   readonly cloud: Cloud;
   readonly subscriptionId: string;
   readonly signIn: SignIn;
+  /** The Secret that it comes from, as namespace/name. */
+  readonly secret?: string;
 }
 
-export function accountFor(context: Context): Promise<Account> {
-  const { session, manifest } = context;
-  return context.cached(
-    `azure account ${manifest.namespace} ${manifest.annotations[annotations.credentialFrom]}`,
-    async () => {
-      const name = manifest.annotations[annotations.credentialFrom];
-      if (name !== undefined || (await session.secrets(manifest.namespace, "garboard-credential"))) {
-        throw new ProblemError({
-          code: "azure-credential-incomplete",
-          message: "Azure credentials in Secrets are not supported.",
-          fix: "Put the credential in the environment, and remove the Secret and the annotation.",
-        });
-      }
-      return session.shared("azure global account", () => globalAccount(session));
-    },
-  );
+export async function accountFor(context: Context): Promise<Account> {
+  const { session } = context;
+  const secret = await credentialSecret(context);
+  if (!secret) return session.shared("azure global account", () => globalAccount(session));
+  return context.cached(`azure account ${secret.namespace}/${secret.name}`, async () => secretAccount(secret, session));
 }
 
-async function globalAccount({ env, redactor }: Session): Promise<Account> {
+async function globalAccount({ env, redactor, localAccess }: Session): Promise<Account> {
   redactor.hide(env.AZURE_CLIENT_SECRET);
   redactor.hide(env.AZURE_CLIENT_CERTIFICATE_PASSWORD);
-  const named = cloudIn(env);
+  const named = globalCloud(env);
   const signIn = signInFrom(env);
   if (signIn) {
     const subscriptionId = required(env, "AZURE_SUBSCRIPTION_ID", isGuid).toLowerCase();
     return { key: "global", cloud: named ?? publicCloud, subscriptionId, signIn };
   }
-  const { subscriptionId, cloud } = await azAccount(env);
+  if (!localAccess) {
+    throw new ProblemError({
+      code: "azure-credential-missing",
+      message: "There is no Azure credential: the namespace has no Secret for it, and there is no global one.",
+      fix: "Create the Secret garboard-credential in this namespace, or name another with garboard.dev/credential-from.",
+    });
+  }
+  const { subscriptionId, cloud: ofAz } = await azAccount(env);
+  // The Azure CLI may be signed in to a custom cloud, of which it tells only the name.
+  const cloud = ofAz ?? (named && !isKnown(named) ? named : undefined);
   if (!cloud || (named && named !== cloud)) {
     throw new ProblemError({
       code: "azure-cloud-mismatch",

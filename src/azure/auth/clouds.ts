@@ -1,6 +1,3 @@
-import type { Environment } from "../../common/environment.ts";
-import { ProblemError } from "../../common/problem.ts";
-
 export interface Cloud {
   readonly name: string;
   readonly endpoint: string;
@@ -38,24 +35,7 @@ export const knownClouds: Readonly<Record<string, Cloud>> = {
   },
 };
 
-const parts = ["endpoint", "audience", "authority"] as const;
-const normal = (url: string) => url.trim().toLowerCase().replace(/\/+$/, "");
+export const isKnown = (cloud: Cloud) => Object.values(knownClouds).includes(cloud);
 
-/** The cloud that the settings name, or undefined when they name none. One setting is enough for a known cloud. */
-export function cloudIn(settings: Environment): Cloud | undefined {
-  const given = parts.flatMap((part) => {
-    const value = settings[cloudKeys[part]];
-    return value ? [{ part, value: normal(value) }] : [];
-  });
-  if (given.length === 0) return undefined;
-  const cloud = Object.values(knownClouds).find((known) =>
-    given.every(({ part, value }) => normal(known[part]) === value),
-  );
-  if (cloud) return cloud;
-  throw new ProblemError({
-    code: "azure-cloud-mismatch",
-    message: "The cloud settings do not belong to one known Azure cloud.",
-    cause: given.map(({ part, value }) => `${cloudKeys[part]}=${value}`).join(", "),
-    fix: "Take the values from one cloud: Public, US Government or China.",
-  });
-}
+/** What Flux and the workload identity webhook ask a cluster's tokens to be for, in every cloud. */
+export const exchangeAudience = "api://AzureADTokenExchange";

@@ -1,6 +1,7 @@
 import { createHttpHeaders } from "@azure/core-rest-pipeline";
 import {
   AzureCliCredential,
+  ClientAssertionCredential,
   ClientCertificateCredential,
   ClientSecretCredential,
   ManagedIdentityCredential,
@@ -34,8 +35,10 @@ export async function requestToken(account: Account, audience: string, http: Tra
       return { request, status: response.status, headers: received, bodyAsText: response.body.toString() };
     },
   };
+  // Minted here, so that a fault in minting keeps its own words.
+  const assertion = "assertion" in account.signIn ? await account.signIn.assertion() : "";
   try {
-    const token = await credentialFor(account, httpClient).getToken(`${audience}/.default`);
+    const token = await credentialFor(account, httpClient, assertion).getToken(`${audience}/.default`);
     if (!token) throw new Error("No token was issued.");
     return token;
   } catch (error) {
@@ -43,7 +46,7 @@ export async function requestToken(account: Account, audience: string, http: Tra
   }
 }
 
-function credentialFor({ signIn, cloud }: Account, httpClient: HttpClient): TokenCredential {
+function credentialFor({ signIn, cloud }: Account, httpClient: HttpClient, assertion: string): TokenCredential {
   const options = {
     httpClient,
     authorityHost: cloud.authority,
@@ -55,9 +58,18 @@ function credentialFor({ signIn, cloud }: Account, httpClient: HttpClient): Toke
     case "client secret":
       return new ClientSecretCredential(signIn.tenantId, signIn.clientId, signIn.secret, options);
     case "certificate": {
-      const certificate = { certificatePath: signIn.path, certificatePassword: signIn.password };
-      return new ClientCertificateCredential(signIn.tenantId, signIn.clientId, certificate, options);
+      const { tenantId, clientId, password: certificatePassword } = signIn;
+      return "pem" in signIn
+        ? new ClientCertificateCredential(tenantId, clientId, { certificate: signIn.pem, certificatePassword }, options)
+        : new ClientCertificateCredential(
+            tenantId,
+            clientId,
+            { certificatePath: signIn.path, certificatePassword },
+            options,
+          );
     }
+    case "workload identity":
+      return new ClientAssertionCredential(signIn.tenantId, signIn.clientId, async () => assertion, options);
     case "federated token": {
       const { tenantId, clientId, path } = signIn;
       return new WorkloadIdentityCredential({ ...options, tenantId, clientId, tokenFilePath: path });
@@ -69,14 +81,16 @@ function credentialFor({ signIn, cloud }: Account, httpClient: HttpClient): Toke
   }
 }
 
-function signInFailed({ signIn, cloud }: Account, error: unknown): ProblemError {
+function signInFailed({ signIn, cloud, secret }: Account, error: unknown): ProblemError {
   return new ProblemError({
     code: "azure-sign-in-failed",
-    message: `Signing in to Azure (${cloud.name}) with the ${signIn.method} failed.`,
+    message: `Signing in to Azure (${cloud.name}) with the ${signIn.method}${secret ? ` of Secret ${secret}` : ""} failed.`,
     cause: messageOf(error).replace(/\s+/g, " ").slice(0, 600),
     fix:
       signIn.method === "az login"
         ? "Run `az login` again."
-        : `Check that the ${signIn.method} is current, and belongs to this client id, tenant and cloud.`,
+        : signIn.method === "workload identity"
+          ? "Give this client id a federated credential for the issuer and the subject that the cause names."
+          : `Check that the ${signIn.method} is current, and belongs to this client id, tenant and cloud.`,
   });
 }

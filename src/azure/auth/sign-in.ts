@@ -10,15 +10,19 @@ interface Application {
 export type SignIn =
   | (Application & { readonly method: "client secret"; readonly secret: string })
   | (Application & { readonly method: "certificate"; readonly path: string; readonly password?: string })
+  | (Application & { readonly method: "certificate"; readonly pem: string; readonly password?: string })
+  | (Application & { readonly method: "workload identity"; assertion(): Promise<string> })
   | (Application & { readonly method: "federated token"; readonly path: string })
   | { readonly method: "managed identity"; readonly clientId?: string }
   | { readonly method: "az login"; readonly subscriptionId: string };
 
+/** A tenant may also be named by its domain. */
+export const isTenant = (text: string) => /^[A-Za-z0-9][A-Za-z0-9.-]*$/.test(text);
+
 /** The first method that the settings name. There is no chain: a method that fails is never followed by another. */
 export function signInFrom(settings: Environment): SignIn | undefined {
   const application = () => ({
-    // A tenant may also be named by its domain.
-    tenantId: required(settings, "AZURE_TENANT_ID", (text) => /^[\w.-]+$/.test(text)),
+    tenantId: required(settings, "AZURE_TENANT_ID", isTenant),
     clientId: required(settings, "AZURE_CLIENT_ID", isGuid),
   });
   if (settings.AZURE_TOKEN_CREDENTIALS?.toLowerCase() === "managedidentitycredential") {

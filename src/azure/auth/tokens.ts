@@ -1,7 +1,7 @@
-import { Expiring } from "../../common/expiring.ts";
 import type { Context } from "../../engine/session.ts";
 import type { Credential } from "../../net/http.ts";
-import type { Account } from "./account.ts";
+import { type Account, accountFor } from "./account.ts";
+import { expiringIn } from "./caches.ts";
 
 const renewalMarginMs = 5 * 60_000;
 
@@ -14,7 +14,7 @@ export interface BearerCredential extends Credential {
 /** Tokens for one audience, cached per credential and cloud, and sent to one origin only. */
 export function bearer(account: Account, audience: string, origin: string, context: Context): BearerCredential {
   const { session, http } = context;
-  const cache = session.shared(`azure token ${account.key} ${audience}`, () => new Expiring<string>());
+  const cache = expiringIn<string>(session, `azure token ${account.key} ${audience}`);
   const token = () =>
     cache.get(async () => {
       const { requestToken } = await import("./identity-library.ts");
@@ -28,4 +28,12 @@ export function bearer(account: Account, audience: string, origin: string, conte
     headers: async () => ({ authorization: `Bearer ${await token()}` }),
     forget: () => cache.forget(),
   };
+}
+
+/** From the caller's own token, because asking Microsoft Graph would take a permission. */
+export async function callerObjectId(context: Context): Promise<string | undefined> {
+  const account = await accountFor(context);
+  const token = await bearer(account, account.cloud.audience, account.cloud.endpoint, context).token();
+  const claims = Buffer.from(token.split(".")[1] ?? "", "base64url").toString();
+  return (JSON.parse(claims || "{}") as { oid?: string }).oid;
 }

@@ -12,7 +12,7 @@ const nameSpace = "5f0c8a52-6d1e-4b7a-9c43-2e8d7b61a9f4";
 export interface Assignment {
   readonly id: string;
   readonly name: string;
-  readonly properties: Pick<RoleAssignment, "description" | "condition"> & {
+  readonly properties: Pick<RoleAssignment, "description" | "condition" | "principalType"> & {
     readonly scope: string;
     readonly roleDefinitionId: string;
     readonly principalId: string;

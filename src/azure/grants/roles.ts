@@ -16,6 +16,11 @@ export const roles = {
   repositoryReader: { name: "Container Registry Repository Reader", guid: "b93aa761-3e63-49ed-ac28-beffa264f7ac" },
   identityOperator: { name: "Managed Identity Operator", guid: "f1a07417-d97a-45cb-824c-7a7467783830" },
   machineContributor: { name: "Virtual Machine Contributor", guid: "9980e02c-c2be-4d73-94e8-173b1dc7cf3c" },
+  networkContributor: { name: "Network Contributor", guid: "4d97b98b-1d4f-4787-a291-c67834d212e7" },
+  dnsZoneContributor: { name: "Private DNS Zone Contributor", guid: "b12aa53e-6015-4669-85d0-8515ebb3ae7f" },
+  cryptoUser: { name: "Key Vault Crypto User", guid: "12338af0-0e69-4776-bea7-57ae8d297424" },
+  vaultContributor: { name: "Key Vault Contributor", guid: "f25e0fa2-a7c8-4377-a976-54943a77a395" },
+  clusterAdmin: { name: "Azure Kubernetes Service RBAC Cluster Admin", guid: "b1ff04bb-8a4e-4dc4-8eb5-8693973ce19b" },
 } as const satisfies Record<string, Role>;
 
 interface Definition {

@@ -15,6 +15,8 @@ interface Where {
   readonly anchor: string | undefined;
   /** To search besides the credential's own. */
   readonly subscriptions: readonly string[];
+  /** False where there can be no such grant, which spares the listing. */
+  readonly only?: boolean;
 }
 
 /** Finds the manifest's grants, so that one which it no longer asks for is removed. */
@@ -22,7 +24,8 @@ export function sweepGrants(scope: Scope, where: Inputs<Where>): void {
   scope.sweep<Where>({ where, list });
 }
 
-async function list({ anchor, subscriptions }: Where, context: Context, warn: (problem: Problem) => void) {
+async function list({ anchor, subscriptions, only = true }: Where, context: Context, warn: (problem: Problem) => void) {
+  if (!only) return [];
   const arm = await armFor(context);
   const marker = markerText(grantMarker(context.marker, anchor, arm));
   const searches = [...new Set([arm.account.subscriptionId, ...subscriptions])].map(async (subscription) => {
@@ -36,7 +39,7 @@ async function list({ anchor, subscriptions }: Where, context: Context, warn: (p
 }
 
 /** One listing serves every manifest of the plan. */
-function markedGrants(arm: Arm, subscription: string): Promise<Map<string, Assignment[]>> {
+export function markedGrants(arm: Arm, subscription: string): Promise<Map<string, Assignment[]>> {
   return arm.recent(`marked grants ${subscription}`, async () => {
     const byMarker = new Map<string, Assignment[]>();
     for (const assignment of await listAssignments(arm, `/subscriptions/${subscription}`)) {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Arm, ArmResource } from "../arm/client.ts";
+import { canonicalId } from "../ids.ts";
 
 export const identityApi = "2023-01-31";
 export const identityType = "Microsoft.ManagedIdentity/userAssignedIdentities";
@@ -26,5 +27,5 @@ export const getIdentity = (arm: Arm, id: string) => arm.get<Identity>({ path: i
 
 export function identityOutputs({ id, name, location, properties }: Identity): IdentityOutputs {
   const { clientId, principalId, tenantId } = properties;
-  return { id, name, location, clientId, objectId: principalId, tenantId };
+  return { id: canonicalId(id), name, location, clientId, objectId: principalId, tenantId };
 }

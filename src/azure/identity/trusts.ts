@@ -8,8 +8,8 @@ import { armFor } from "../arm/client.ts";
 import { requireValue } from "../requirement.ts";
 import { federatedCredential, listTrusts, trustName } from "../resources/federated-credential.ts";
 
-/** What Flux and the workload identity webhook ask for, in every cloud. */
-export const exchangeAudience = "api://AzureADTokenExchange";
+/** An AzureIdentity's marker covers the credentials under it whose names start like this. */
+export const ownTrustPrefix = "garboard-own";
 
 /** The identity that trusts, and the start of the names of this manifest's credentials under it. */
 export interface Trusting {

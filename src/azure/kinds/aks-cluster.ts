@@ -2,17 +2,24 @@ import { mapValues } from "../../common/records.ts";
 import type { Kind } from "../../engine/kind.ts";
 import type { Resource } from "../../engine/resource.ts";
 import type { Scope } from "../../engine/scope.ts";
-import type { Inputs, Value } from "../../engine/value.ts";
-import { existingCluster, workloadIdentityFeature } from "../aks/cluster-reference.ts";
-import { addKubeletGrants } from "../aks/derived-grants.ts";
+import { type Inputs, Value } from "../../engine/value.ts";
+import { clusterPrincipal, existingCluster, workloadIdentityFeature } from "../aks/cluster-reference.ts";
+import { addControlPlane } from "../aks/control-plane.ts";
+import { nodeGroupNeeds, outsideNeeds } from "../aks/kubelet-needs.ts";
 import { clusterType } from "../aks/model.ts";
+import { addGrant } from "../aks/needs.ts";
 import { type ClusterOutputs, type ClusterProvided, clusterOutputsSchema } from "../aks/outputs.ts";
 import { poolPart } from "../aks/pool-body.ts";
-import { type ClusterSpec, clusterProblems, clusterSpec, subscriptionsNamed } from "../aks/spec.ts";
+import { type ClusterSpec, clusterSpec } from "../aks/spec.ts";
+import { clusterProblems } from "../aks/spec-rules.ts";
+import { credentialProblems } from "../auth/secret-account.ts";
+import { describeCluster } from "../discovery/describe-cluster.ts";
+import { territoryOf } from "../discovery/territory.ts";
 import { normalLocation } from "../fields.ts";
 import { sweepGrants } from "../grants/sweep.ts";
 import { referencedGroup } from "../group-reference.ts";
-import { childId } from "../ids.ts";
+import { referencedIdentity } from "../identity/reference.ts";
+import { childId, subscriptionIn, subscriptionsIn } from "../ids.ts";
 import { type InCloud, ownCloud } from "../manifest-reference.ts";
 import { readExisting } from "../references.ts";
 import { aksCluster as clusterResource } from "../resources/aks-cluster.ts";
@@ -21,66 +28,80 @@ import { addRegistration } from "../resources/provider-registration.ts";
 
 export const aksCluster: Kind<ClusterSpec, ClusterOutputs, ClusterProvided & InCloud> = {
   name: "AksCluster",
-  description: "An AKS cluster with its pools, and the grants that its spec implies.",
+  description: "An AKS cluster with its pools, and the identities and grants that its spec implies.",
   spec: clusterSpec,
   outputs: clusterOutputsSchema,
   validate: clusterProblems,
+  validateCredential: credentialProblems,
 
   expand(spec, scope) {
     const name = spec.azureName ?? scope.manifest.name;
     const group = referencedGroup(scope, spec.resourceGroup, "spec.resourceGroup");
-    const { kubernetesVersion, nodeResourceGroup, pools, tags } = spec;
-    const location = spec.location ? normalLocation(spec.location) : group.get("location");
-    const askers = scope.askedFor(workloadIdentityFeature);
-    const workloadIdentity = spec.workloadIdentity ?? askers.map((titles) => titles.length > 0 || undefined);
+    const id = group.get("id").map((groupId) => childId(groupId, clusterType, name));
+    const location = spec.location && normalLocation(spec.location);
+    const controlPlane = addControlPlane(scope, spec, id, location);
+    const outside = outsideNeeds(scope, spec);
     const cluster = scope.add(clusterResource, {
       part: "cluster",
       label: `AKS cluster ${name}`,
       field: spec.azureName ? "spec.azureName" : "metadata.name",
-      after: [addRegistration(scope, clusterType, group.get("id"))],
-      address: { id: group.get("id").map((groupId) => childId(groupId, clusterType, name)) },
+      after: [addRegistration(scope, clusterType, id), ...controlPlane.grants],
+      address: { id },
       desired: {
-        location,
-        kubernetesVersion,
-        nodeResourceGroup,
-        pools,
-        tags,
-        askers,
-        workloadIdentity,
-        subscriptions: subscriptionsNamed(spec),
+        ...controlPlane.linked,
+        spec,
+        location: location ?? group.get("location"),
+        askers: scope.askedFor(workloadIdentityFeature),
+        subscriptions: Value.list([...controlPlane.scopes, ...outside.map(({ on }) => on)]).map(subscriptionsIn),
       },
     });
     addPools(scope, spec, cluster.output("liveId"));
-    addKubeletGrants(scope, spec, { get: (key) => cluster.output(key) });
+
+    const nodeGroup = Value.all({ id, name: cluster.output("nodeResourceGroup") }).map(
+      (known) => `/subscriptions/${subscriptionIn(known.id)}/resourceGroups/${known.name}`,
+    );
+    for (const need of [...outside, ...nodeGroupNeeds(spec, nodeGroup)]) {
+      // An identity of the user's own can have its grants by the time the first node starts.
+      const principalId = spec.kubeletIdentity
+        ? referencedIdentity(scope, spec.kubeletIdentity, "spec.kubeletIdentity").get("objectId")
+        : clusterPrincipal(scope, { get: (key) => cluster.output(key) }, "kubeletIdentity", `spec.${need.reason}`);
+      addGrant(scope, need, "kubelet", principalId, id);
+    }
     sweepGrants(scope, { anchor: cluster.output("id"), subscriptions: cluster.output("grantSubscriptions") });
+
     const outputs = mapValues(clusterOutputsSchema.shape, (_, key) => cluster.output(key as keyof ClusterOutputs));
     return {
       ...(outputs as Inputs<ClusterOutputs>),
       liveId: cluster.output("liveId"),
       workloadIssuer: cluster.output("workloadIssuer"),
+      apiAccess: cluster.output("apiAccess"),
       cloud: ownCloud(scope),
     };
   },
 
   read: (id, context) => readExisting(existingCluster, id, context),
+  identifies: (id) => existingCluster.idSchema.safeParse(id).success,
+  describe: describeCluster,
+  territory: (spec) => territoryOf(spec.resourceGroup),
 };
 
 function addPools(scope: Scope, { pools, kubernetesVersion }: ClusterSpec, clusterId: Value<string>): void {
   const systemPools: Resource[] = [];
   // System pools go first: they lead an upgrade, and a pool can give up that mode only when another has it.
-  for (const mode of ["System", "User"]) {
+  for (const isSystem of [true, false]) {
     for (const [index, pool] of pools.entries()) {
-      if (pool.mode !== mode) continue;
+      if ((pool.mode === "System") !== isSystem) continue;
       const resource = scope.add(aksPool, {
         part: poolPart(pool.name),
         label: `node pool ${pool.name}`,
         field: `spec.pools[${index}]`,
         inside: clusterId,
-        after: mode === "User" ? systemPools : [],
+        // One after another, so that replacing two of them never leaves the cluster with none.
+        after: [...systemPools],
         address: { clusterId, name: pool.name },
         desired: { pool, kubernetesVersion },
       });
-      if (mode === "System") systemPools.push(resource);
+      if (isSystem) systemPools.push(resource);
     }
   }
   sweepPools(scope, clusterId);

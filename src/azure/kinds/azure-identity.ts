@@ -5,11 +5,15 @@ import type { Kind } from "../../engine/kind.ts";
 import { exactlyOne } from "../../engine/reference.ts";
 import type { Inputs } from "../../engine/value.ts";
 import type { ClusterSource } from "../../kube/cluster.ts";
+import { exchangeAudience } from "../auth/clouds.ts";
+import { credentialProblems } from "../auth/secret-account.ts";
+import { describeIdentity } from "../discovery/describe-basics.ts";
+import { territoryOf } from "../discovery/territory.ts";
 import { locationField, normalLocation, tagProblems, tagsField } from "../fields.ts";
 import { groupReference, referencedGroup } from "../group-reference.ts";
 import { type IdentityOutputs, identityName, identityOutputsSchema, identityType } from "../identity/model.ts";
 import { existingIdentity } from "../identity/reference.ts";
-import { addTrust, exchangeAudience, sweepTrusts } from "../identity/trusts.ts";
+import { addTrust, ownTrustPrefix, sweepTrusts } from "../identity/trusts.ts";
 import { childId } from "../ids.ts";
 import { type InCloud, ownCloud } from "../manifest-reference.ts";
 import { readExisting } from "../references.ts";
@@ -77,6 +81,7 @@ export function azureIdentity(sources: readonly ClusterSource[]): Kind {
     spec: specSchema(sources),
     outputs: identityOutputsSchema,
     validate,
+    validateCredential: credentialProblems,
 
     expand(spec, scope) {
       const name = spec.azureName ?? scope.manifest.name;
@@ -89,8 +94,7 @@ export function azureIdentity(sources: readonly ClusterSource[]): Kind {
         address: { id: groupId.map((id) => childId(id, identityType, name)) },
         desired: { location: spec.location && normalLocation(spec.location), tags: spec.tags },
       });
-      // The identity's marker covers the credentials that are named like this.
-      const trusting = { identityId: identity.output("id"), container: identity.output("id"), prefix: "garboard-own" };
+      const trusting = { identityId: identity.output("id"), container: identity.output("id"), prefix: ownTrustPrefix };
       for (const [index, { cluster: selector, ...account }] of spec.serviceAccounts.entries()) {
         const reason = `serviceAccounts[${index}]`;
         const field = `spec.${reason}`;
@@ -105,6 +109,9 @@ export function azureIdentity(sources: readonly ClusterSource[]): Kind {
     },
 
     read: (id, context) => readExisting(existingIdentity, id, context),
+    identifies: (id) => existingIdentity.idSchema.safeParse(id).success,
+    describe: describeIdentity,
+    territory: (spec) => territoryOf(spec.resourceGroup),
   };
   return kind;
 }

@@ -1,5 +1,8 @@
 import { z } from "zod";
 import type { Kind } from "../../engine/kind.ts";
+import { credentialProblems } from "../auth/secret-account.ts";
+import { describeGroup } from "../discovery/describe-basics.ts";
+import { territoryOf } from "../discovery/territory.ts";
 import { groupNameField, locationField, normalLocation, tagProblems, tagsField } from "../fields.ts";
 import { existingGroup } from "../group-reference.ts";
 import { type InCloud, ownCloud } from "../manifest-reference.ts";
@@ -30,6 +33,7 @@ export const azureResourceGroup: Kind<
   spec,
   outputs,
   validate: ({ tags }) => tagProblems(tags),
+  validateCredential: credentialProblems,
   expand({ azureName, location, tags }, scope) {
     const name = azureName ?? scope.manifest.name;
     const group = scope.add(resourceGroup, {
@@ -47,4 +51,7 @@ export const azureResourceGroup: Kind<
     };
   },
   read: (id, context) => readExisting(existingGroup, id, context),
+  identifies: (id) => existingGroup.idSchema.safeParse(id).success,
+  describe: describeGroup,
+  territory: () => territoryOf(),
 };

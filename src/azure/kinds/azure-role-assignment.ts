@@ -4,14 +4,20 @@ import { exactlyOne, reference } from "../../engine/reference.ts";
 import type { Scope } from "../../engine/scope.ts";
 import { type Input, Value } from "../../engine/value.ts";
 import { clusterPrincipal, clusterReference, referencedCluster } from "../aks/cluster-reference.ts";
+import { credentialProblems } from "../auth/secret-account.ts";
+import { describeAssignment } from "../discovery/describe-basics.ts";
+import { territoryOf } from "../discovery/territory.ts";
+import { objectKinds } from "../generic/spec.ts";
+import { assignmentType } from "../grants/assignment.ts";
 import { roleLookup } from "../grants/roles.ts";
 import { sweepGrants } from "../grants/sweep.ts";
-import { guidSchema, isGuid, nameIn, scopeIdSchema, subscriptionIn } from "../ids.ts";
+import { identityReference, referencedIdentity } from "../identity/reference.ts";
+import { guidSchema, isGuid, nameIn, sameId, scopeIdSchema, subscriptionsIn, typeIn } from "../ids.ts";
+import { referencedManifest } from "../manifest-reference.ts";
 import { roleAssignment } from "../resources/role-assignment.ts";
 
-const scopeKinds = ["AzureResourceGroup", "AksCluster"] as const;
-
 const principal = z.strictObject({
+  identity: identityReference("This user-assigned identity.").optional(),
   kubelet: clusterReference("The kubelet identity of this cluster.").optional(),
   controlPlane: clusterReference("The control-plane identity of this cluster.").optional(),
   objectId: guidSchema.optional().describe("The object id, not the client id, of a user, group or service principal."),
@@ -23,11 +29,11 @@ const principal = z.strictObject({
 
 const spec = z
   .strictObject({
-    principal: exactlyOne(principal, ["kubelet", "controlPlane", "objectId"]).describe(
-      "Who gets the role: one of kubelet, controlPlane and objectId.",
+    principal: exactlyOne(principal, ["identity", "kubelet", "controlPlane", "objectId"]).describe(
+      "Who gets the role: one of identity, kubelet, controlPlane and objectId.",
     ),
     role: z.string().min(1).max(512).describe("A role's name, such as Reader, or its GUID or full id."),
-    scope: reference("Where the role counts.", { kinds: scopeKinds, id: scopeIdSchema }),
+    scope: reference("Where the role counts.", { kinds: objectKinds, id: scopeIdSchema }),
   })
   .describe("The principal, the role and the scope.");
 
@@ -53,10 +59,12 @@ export const azureRoleAssignment: Kind<Spec, z.output<typeof outputs>> = {
       : [];
   },
 
+  validateCredential: credentialProblems,
+
   expand(spec, scope) {
     const on = spec.scope.id
       ? Value.of(spec.scope.id)
-      : scope.referenced<{ id: string }>(scopeKinds, spec.scope).get("id");
+      : referencedManifest<{ id: string }>(scope, objectKinds, spec.scope, "spec.scope").get("id");
     const address = { role: spec.role, scope: on };
     const role = scope.add(roleLookup, {
       part: "role",
@@ -73,7 +81,7 @@ export const azureRoleAssignment: Kind<Spec, z.output<typeof outputs>> = {
       address: { scope: on, role: role.output("role"), principalId, anchor: undefined },
       desired: { principalType: spec.principal.objectId ? spec.principal.type : "ServicePrincipal" },
     });
-    sweepGrants(scope, { anchor: undefined, subscriptions: on.map((id) => [subscriptionIn(id) ?? []].flat()) });
+    sweepGrants(scope, { anchor: undefined, subscriptions: on.map((id) => subscriptionsIn([id])) });
     return {
       id: grant.output("id"),
       principalId: grant.output("principalId"),
@@ -81,12 +89,20 @@ export const azureRoleAssignment: Kind<Spec, z.output<typeof outputs>> = {
       scope: grant.output("scope"),
     };
   },
+
+  identifies: (id) => scopeIdSchema.safeParse(id).success && sameId(typeIn(id), assignmentType),
+  describe: describeAssignment,
+  territory: (spec) => territoryOf(spec.scope),
 };
 
 function principalOf(
   scope: Scope,
-  { kubelet, controlPlane, objectId = "" }: Spec["principal"],
+  { identity, kubelet, controlPlane, objectId = "" }: Spec["principal"],
 ): { who: string; principalId: Input<string> } {
+  if (identity) {
+    const principalId = referencedIdentity(scope, identity, "spec.principal.identity").get("objectId");
+    return { who: `the identity ${identity.ref ?? nameIn(identity.id ?? "")}`, principalId };
+  }
   const cluster = kubelet ?? controlPlane;
   if (!cluster) return { who: objectId, principalId: objectId.toLowerCase() };
   const field = `spec.principal.${kubelet ? "kubelet" : "controlPlane"}`;

@@ -1,16 +1,28 @@
+import { failed } from "../../engine/check.ts";
 import { diffFields } from "../../engine/diff.ts";
 import { absent, type ResourceType } from "../../engine/resource-type.ts";
 import type { Marked, Scope } from "../../engine/scope.ts";
 import { ownershipByTags } from "../../engine/tags.ts";
 import { ifKnown, type Value } from "../../engine/value.ts";
-import { aksApi, clusterType, type Pool, repairField, unchangedSince } from "../aks/model.ts";
+import {
+  aksApi,
+  type Cluster,
+  clusterType,
+  type Pool,
+  type PoolProperties,
+  runningVersion,
+  unchangedSince,
+} from "../aks/model.ts";
 import { poolPart, poolProperties } from "../aks/pool-body.ts";
-import type { PoolSpec } from "../aks/spec.ts";
+import { poolSettings, statedOfPool } from "../aks/pool-settings.ts";
+import type { PoolSpec } from "../aks/pool-spec.ts";
 import { versionAsAsked } from "../aks/versions.ts";
 import { type Arm, armFor } from "../arm/client.ts";
-import { activity, awaitActivity, operate } from "../arm/operations.ts";
+import { activity, awaitActivity, operate, repairField } from "../arm/operations.ts";
 import { checkAction } from "../arm/permissions.ts";
 import { placeOf } from "../arm/place.ts";
+import { diffSettings } from "../body/settings.ts";
+import { diffStated, hideSecrets } from "../body/stated.ts";
 
 interface Address {
   readonly clusterId: string;
@@ -35,35 +47,47 @@ export const aksPool: ResourceType<Address, Desired, Pool, object> = {
     return { ...ownershipByTags(tags, context.marker), id: pool.id.toLowerCase(), state: pool, pending };
   },
 
-  diff({ desired, current }) {
-    const { mode, vmSize, count } = ifKnown(desired.pool) ?? {};
+  diff({ desired: { pool, kubernetesVersion }, current }) {
+    const spec = pool as PoolSpec;
     const now = current?.properties;
-    const { kubernetesVersion } = desired;
-    const wanted = { mode, vmSize, count: now?.enableAutoScaling ? undefined : count, kubernetesVersion };
-    const seen = now && {
-      mode: now.mode,
-      vmSize: now.vmSize?.toLowerCase() === vmSize?.toLowerCase() ? vmSize : now.vmSize,
-      count: now.count,
-      kubernetesVersion: versionAsAsked(now.currentOrchestratorVersion ?? now.orchestratorVersion, kubernetesVersion),
-    };
-    return [...diffFields(wanted, seen, ["vmSize"]), ...repairField(now?.provisioningState)];
+    const running = now?.currentOrchestratorVersion ?? now?.orchestratorVersion;
+    return [
+      ...diffSettings(poolSettings, statedOfPool(spec, now), now),
+      ...diffFields({ kubernetesVersion }, now && { kubernetesVersion: versionAsAsked(running, kubernetesVersion) }),
+      ...diffStated("properties", spec.properties ?? {}, now),
+      ...repairField(now?.provisioningState),
+    ];
   },
 
   outputs: () => ({}),
 
-  check: ({ action, address }, context) =>
-    checkAction(context, `${clusterType}/agentPools`, action, ifKnown(address.clusterId)),
+  async check({ action, address, current }, context) {
+    const clusterId = ifKnown(address.clusterId);
+    const checks = await checkAction(context, `${clusterType}/agentPools`, action, clusterId);
+    if (!clusterId || action !== "replace" || current?.properties.mode !== "System") return checks;
+    const pools = await listPools(await armFor(context), clusterId);
+    if (pools.filter(({ properties }) => properties.mode === "System").length > 1) return checks;
+    const message = `${current.name} is the only System pool, and AKS does not delete that.`;
+    const fix = "Give it a new name instead: the new pool is then made before the old one is removed.";
+    return [...checks, failed("System pool", { code: "immutable-change", message, fix })];
+  },
 
   async converge({ address, desired, current, fields }, context) {
     const busy = activity(current?.properties.provisioningState);
     if (busy) return awaitActivity("the pool", busy);
-    const upgrades = fields.some(({ field }) => field === "kubernetesVersion");
-    const properties = {
-      ...poolProperties(desired.pool, context.marker, current?.properties),
-      ...(upgrades && { orchestratorVersion: desired.kubernetesVersion }),
-    };
-    const options = { body: { properties }, headers: unchangedSince(current?.properties) };
-    const write = (await armFor(context)).send("PUT", pathOf(address), options);
+    const arm = await armFor(context);
+    let properties = poolProperties(desired.pool, context.marker, current?.properties);
+    if (!current || fields.some(({ field }) => field === "kubernetesVersion")) {
+      const { body: cluster } = await arm.send<Cluster>("GET", { path: address.clusterId, apiVersion: aksApi });
+      // "1.35" would mean its latest patch, which may lead the control plane.
+      properties = { ...properties, orchestratorVersion: runningVersion(cluster) };
+      if (!current) properties = { ...networkOf(cluster), ...properties };
+    }
+    hideSecrets(desired.pool.properties, context.session.redactor);
+    const write = arm.send("PUT", pathOf(address), {
+      body: { properties },
+      headers: unchangedSince(current?.properties),
+    });
     return operate(current ? "update the pool" : "create the pool", write);
   },
 
@@ -76,6 +100,12 @@ export const aksPool: ResourceType<Address, Desired, Pool, object> = {
   queue: ({ clusterId }) => clusterId.toLowerCase(),
   place: ({ clusterId }, context) => placeOf(clusterId, context),
 };
+
+/** A new pool joins the subnets of the cluster's first. */
+function networkOf({ properties }: Cluster): PoolProperties {
+  const { vnetSubnetID, podSubnetID } = properties.agentPoolProfiles?.[0] ?? {};
+  return { vnetSubnetID, podSubnetID };
+}
 
 /** Finds pools that left the spec. One that somebody added by hand has no marker, and stays. */
 export function sweepPools(scope: Scope, clusterId: Value<string>): void {
@@ -98,6 +128,6 @@ export function sweepPools(scope: Scope, clusterId: Value<string>): void {
   });
 }
 
-async function listPools(arm: Arm, clusterId: string): Promise<Pool[]> {
+export async function listPools(arm: Arm, clusterId: string): Promise<Pool[]> {
   return (await arm.list<Pool>({ path: `${clusterId}/agentPools`, apiVersion: aksApi })) ?? [];
 }

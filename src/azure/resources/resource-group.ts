@@ -65,7 +65,7 @@ export const resourceGroup: ResourceType<{ readonly name: string }, Desired, Gro
     const location = ifKnown(desired.location);
     const checks = await Promise.all([
       checkAction(context, armType, action, current?.id ?? arm.subscription),
-      action === "create" && location ? checkLocation(arm, location) : [],
+      (action === "create" || action === "replace") && location ? checkLocation(arm, location) : [],
       current && (action === "delete" || action === "replace") ? checkContents(arm, current, removing) : [],
     ]);
     return checks.flat();
@@ -86,7 +86,7 @@ export const resourceGroup: ResourceType<{ readonly name: string }, Desired, Gro
     if (busy) return awaitActivity("the group", busy);
     const arm = await armFor(context);
     // Azure deletes whatever a group holds, so only an empty one is ever deleted.
-    const held = await contents(arm, group);
+    const held = await contents(arm, group.id);
     const foreign = held.filter(({ tags }) => markerInTags(tags)?.stack !== context.marker.stack);
     if (foreign.length > 0) throw new ProblemError(notEmpty(group, foreign));
     if (held.length > 0) return waiting("the group to be empty", { cause: `Azure still lists ${idsOf(held)}.` });
@@ -98,12 +98,12 @@ export const resourceGroup: ResourceType<{ readonly name: string }, Desired, Gro
 
 type Held = Pick<Group, "id" | "tags">;
 
-async function contents(arm: Arm, group: Group): Promise<Held[]> {
-  return (await arm.list<Held>({ path: `${group.id}/resources`, apiVersion })) ?? [];
+export async function contents(arm: Arm, id: string): Promise<Held[]> {
+  return (await arm.list<Held>({ path: `${id}/resources`, apiVersion })) ?? [];
 }
 
 async function checkContents(arm: Arm, group: Group, removing: ReadonlySet<string>): Promise<Check[]> {
-  const staying = (await contents(arm, group)).filter(({ id }) => !removing.has(id.toLowerCase()));
+  const staying = (await contents(arm, group.id)).filter(({ id }) => !removing.has(id.toLowerCase()));
   const name = "groups hold nothing else";
   return [staying.length === 0 ? passed(name) : failed(name, notEmpty(group, staying))];
 }

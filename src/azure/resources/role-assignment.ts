@@ -6,7 +6,7 @@ import { absent, type ResourceType } from "../../engine/resource-type.ts";
 import type { Context } from "../../engine/session.ts";
 import { done, type Step, waiting } from "../../engine/step.ts";
 import { ifKnown, notKnown } from "../../engine/value.ts";
-import { type Arm, armFor, orMissing } from "../arm/client.ts";
+import { type Arm, armFor } from "../arm/client.ts";
 import { hasCode } from "../arm/error.ts";
 import { authorizationApi, checkAction } from "../arm/permissions.ts";
 import { placeOf } from "../arm/place.ts";
@@ -25,7 +25,7 @@ export interface GrantAddress {
   readonly anchor: string | undefined;
 }
 
-interface Desired {
+export interface GrantDesired {
   /** Stating it spares Azure a directory lookup that fails for a new principal. */
   readonly principalType: string | undefined;
 }
@@ -42,7 +42,7 @@ const pathOf = ({ scope, role, principalId }: GrantAddress) => ({
   apiVersion: authorizationApi,
 });
 
-export const roleAssignment: ResourceType<GrantAddress, Desired, Assignment, GrantOutputs> = {
+export const roleAssignment: ResourceType<GrantAddress, GrantDesired, Assignment, GrantOutputs> = {
   name: "azure/role-assignment",
 
   async observe(address, context) {
@@ -54,7 +54,9 @@ export const roleAssignment: ResourceType<GrantAddress, Desired, Assignment, Gra
     const otherManagers = sameManifest(owner, marker) && owner.part === marker.part ? "foreign" : "met";
     const status = sameOwner(owner, marker) ? "ours" : otherManagers;
     const grantedAt = Date.parse(state.properties.createdOn ?? "") || Date.now();
-    return { status, id: state.id.toLowerCase(), state, owner, grantedAt };
+    // A condition is somebody's decision, and another manifest's marker is that manifest's claim.
+    const adoptable = !owner && !state.properties.condition;
+    return { status, id: state.id.toLowerCase(), state, owner, grantedAt, adoptable };
   },
 
   diff({ address: { role, principalId, scope }, current }) {
@@ -75,10 +77,11 @@ export const roleAssignment: ResourceType<GrantAddress, Desired, Assignment, Gra
     return [...(await checkAction(context, assignmentType, action, ifKnown(address.scope))), ...limited];
   },
 
-  converge: ({ address, desired }, context) => assign(address, desired, context, Date.now()),
+  converge: ({ address, desired, current }, context) =>
+    current ? mark(address, current, context) : assign(address, desired, context, Date.now()),
 
   async remove(_, { id }, context) {
-    await orMissing((await armFor(context)).send("DELETE", { path: id, apiVersion: authorizationApi }));
+    await (await armFor(context)).send("DELETE", { path: id, apiVersion: authorizationApi });
     return done;
   },
 
@@ -100,14 +103,30 @@ async function equalGrant(arm: Arm, address: GrantAddress): Promise<Assignment |
   );
 }
 
-async function assign(address: GrantAddress, desired: Desired, context: Context, since: number): Promise<Step> {
+const descriptionOf = ({ anchor }: GrantAddress, arm: Arm, { marker }: Context) =>
+  `Managed by Garboard ${markerText(grantMarker(marker, anchor, arm))}`;
+
+/** Adoption. The assignment keeps its name, so it never stops counting. */
+async function mark(address: GrantAddress, { id, properties }: Assignment, context: Context): Promise<Step> {
+  const arm = await armFor(context);
+  const theirs = markerInText(properties.description) ? "" : (properties.description ?? "");
+  const description = `${theirs} ${descriptionOf(address, arm, context)}`.trim();
+  await arm.send(
+    "PUT",
+    { path: id, apiVersion: authorizationApi },
+    { body: { properties: { ...properties, description } } },
+  );
+  return done;
+}
+
+async function assign(address: GrantAddress, desired: GrantDesired, context: Context, since: number): Promise<Step> {
   const arm = await armFor(context);
   const subscription = subscriptionIn(address.scope);
   const properties = {
     roleDefinitionId: `${subscription ? `/subscriptions/${subscription}` : ""}/providers/Microsoft.Authorization/roleDefinitions/${address.role.guid}`,
     principalId: address.principalId,
     principalType: desired.principalType,
-    description: `Managed by Garboard ${markerText(grantMarker(context.marker, address.anchor, arm))}`,
+    description: descriptionOf(address, arm, context),
   };
   try {
     await arm.send("PUT", pathOf(address), { body: { properties } });

@@ -1,0 +1,59 @@
+import { always, lowerCase, type Setting, type Stated, sorted, wasStated } from "../body/settings.ts";
+import type { PoolProperties } from "./model.ts";
+import type { PoolSpec } from "./pool-spec.ts";
+
+/** AKS adds labels and taints of its own, as on a spot pool. They are neither drift nor ours to remove. */
+export const isAksKey = (text: string) => text.startsWith("kubernetes.azure.com/");
+
+const labels = (value: unknown, aks: boolean) =>
+  Object.fromEntries(Object.entries(value ?? {}).filter(([key]) => isAksKey(key) === aks));
+const taints = (value: unknown, aks: boolean) => ((value ?? []) as string[]).filter((taint) => isAksKey(taint) === aks);
+
+export const poolSettings: readonly Setting[] = [
+  { field: "mode", path: "mode" },
+  { field: "vmSize", path: "vmSize", immutable: always },
+  { field: "count", path: "count" },
+  { field: "autoscaling", path: "enableAutoScaling", absent: false, cleared: false },
+  { field: "autoscaling.min", path: "minCount" },
+  { field: "autoscaling.max", path: "maxCount" },
+  { field: "zones", path: "availabilityZones", absent: [], cleared: [], view: sorted, immutable: always },
+  {
+    field: "labels",
+    path: "nodeLabels",
+    absent: {},
+    cleared: {},
+    view: (value) => labels(value, false),
+    merge: (value, current) => ({ ...labels(current, true), ...labels(value, false) }),
+  },
+  {
+    field: "taints",
+    path: "nodeTaints",
+    absent: [],
+    cleared: [],
+    view: (value) => sorted(taints(value, false)),
+    merge: (value, current) => [...taints(value, false), ...taints(current, true)],
+  },
+  { field: "spot", path: "scaleSetPriority", absent: "Regular", cleared: "Regular", immutable: always },
+  { field: "spot.maxPrice", path: "spotMaxPrice", immutable: always },
+  { field: "spot.evictionPolicy", path: "scaleSetEvictionPolicy", immutable: always },
+  { field: "maxPods", path: "maxPods", immutable: always },
+  { field: "osDiskSizeGb", path: "osDiskSizeGB", immutable: always },
+];
+
+export function statedOfPool(pool: PoolSpec, current: PoolProperties | undefined): Stated {
+  const { name: _, properties: __, autoscaling, spot, ...plain } = pool;
+  // Once the autoscaler is on, whoever turned it on, the count is its to set.
+  const scales = autoscaling ?? (current?.enableAutoScaling && !wasStated(current.tags, "autoscaling"));
+  return {
+    ...plain,
+    mode: pool.mode ?? (current ? undefined : "User"),
+    vmSize: lowerCase(current?.vmSize) === lowerCase(pool.vmSize) ? current?.vmSize : pool.vmSize,
+    count: current ? (scales ? undefined : pool.count) : (pool.count ?? autoscaling?.min ?? 1),
+    autoscaling: autoscaling && true,
+    "autoscaling.min": autoscaling?.min,
+    "autoscaling.max": autoscaling?.max,
+    spot: spot && "Spot",
+    "spot.maxPrice": spot?.maxPrice,
+    "spot.evictionPolicy": spot?.evictionPolicy,
+  };
+}

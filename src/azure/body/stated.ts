@@ -1,0 +1,99 @@
+import { z } from "zod";
+import { isRecord } from "../../common/records.ts";
+import type { FieldChange } from "../../engine/diff.ts";
+import { notKnown } from "../../engine/value.ts";
+import type { Redactor } from "../../net/redactor.ts";
+import { type Body, childOf, isWithin } from "./paths.ts";
+
+// A body that a user wrote freely. Only what it states is compared, and nothing says which of it is secret.
+
+export const freeForm = (description: string) =>
+  z.record(z.string(), z.unknown()).optional().meta({ description, "x-kubernetes-preserve-unknown-fields": true });
+
+const hidden = "(hidden)";
+const secretName = /password|passphrase|secret|token|credential|connectionstring|key$/i;
+const looksSecret = (path: string) => secretName.test(path.slice(path.lastIndexOf(".") + 1));
+
+interface Leaf {
+  readonly path: string;
+  readonly stated: unknown;
+  readonly seen: unknown;
+}
+
+const join = (path: string, key: string) => (path ? `${path}.${key}` : key);
+
+/** A list is one leaf. */
+export function leavesOf(stated: unknown, seen?: unknown, path = ""): Leaf[] {
+  if (!isRecord(stated)) return [{ path, stated, seen }];
+  // An empty object can be a statement, as each entry of userAssignedIdentities is.
+  if (path && Object.keys(stated).length === 0 && path.includes("/")) return [{ path, stated, seen }];
+  const keys = isRecord(seen) ? Object.keys(seen) : [];
+  const seenAt = (key: string) => childOf(seen, keys.find((other) => sameText(other, key)) ?? key);
+  return Object.entries(stated).flatMap(([key, value]) => leavesOf(value, seenAt(key), join(path, key)));
+}
+
+function sameText(left: string, right: string): boolean {
+  return left === right || (/^\/subscriptions\//i.test(left) && left.toLowerCase() === right.toLowerCase());
+}
+
+function isMet({ path, stated, seen }: Leaf, writeOnly: readonly string[]): boolean {
+  if (writeOnly.some((outer) => isWithin(path, outer))) return true;
+  if (stated === notKnown) return false;
+  if (stated === null) return seen === undefined;
+  // Azure leaves out what is off or empty, and never gives a secret back.
+  if (seen === undefined) {
+    const isText = typeof stated === "string";
+    return isText ? !stated || looksSecret(path) : stated === false || (Array.isArray(stated) && stated.length === 0);
+  }
+  if (isRecord(stated)) return true;
+  if (!Array.isArray(stated)) return typeof seen !== "object" && sameText(String(stated), String(seen));
+  // Azure fills in the items of a list, and may reorder them.
+  const meets = (item: unknown, other: unknown) => leavesOf(item, other, path).every((leaf) => isMet(leaf, writeOnly));
+  const sameLength = Array.isArray(seen) && seen.length === stated.length;
+  return sameLength && stated.every((item) => seen.some((other) => meets(item, other)));
+}
+
+/** Text can be a secret under any name, so only numbers, switches and what chooses a product are shown. */
+function shown(path: string, value: unknown): unknown {
+  if (value === undefined || value === null || value === notKnown || typeof value === "boolean") return value;
+  const harmless = /^(sku|kind|zones)\b/.test(path) || (typeof value === "number" && !looksSecret(path));
+  return harmless ? value : hidden;
+}
+
+/** `label` is the spec's field that holds the body. With no `current`, all that is stated is listed. */
+export function diffStated(
+  label: string,
+  stated: Body,
+  current: unknown,
+  writeOnly: readonly string[] = [],
+): FieldChange[] {
+  return leavesOf(stated, current)
+    .filter((leaf) => current === undefined || !isMet(leaf, writeOnly))
+    .map(({ path, stated, seen }) => ({ field: join(label, path), from: shown(path, seen), to: shown(path, stated) }));
+}
+
+/** `current` with the stated values over it. Objects merge; a list is replaced, unless it is met as it is. */
+export function overlay<Current>(current: Current, stated: Body | undefined): Current {
+  const merge = (base: unknown, over: unknown): unknown => {
+    if (Array.isArray(over) && Array.isArray(base) && isMet({ path: "", stated: over, seen: base }, [])) {
+      const partner = (item: unknown) => over.find((own) => leavesOf(own, item).every((leaf) => isMet(leaf, [])));
+      return base.map((item) => merge(item, partner(item) ?? item));
+    }
+    if (!isRecord(over)) return over;
+    const kept = Object.entries(isRecord(base) ? base : {}).filter(
+      ([key]) => !Object.keys(over).some((own) => own !== key && sameText(own, key)),
+    );
+    const merged = Object.entries(over).map(([key, value]) => [key, merge(childOf(base, key), value)]);
+    return Object.fromEntries([...kept, ...merged]);
+  };
+  return merge(current, stated ?? {}) as Current;
+}
+
+/** For an error in which Azure repeats what it was sent. */
+export function hideSecrets(stated: unknown, redactor: Redactor, writeOnly: readonly string[] = [], at = ""): void {
+  for (const { path, stated: value } of leavesOf(stated, undefined, at)) {
+    if (Array.isArray(value)) for (const item of value) hideSecrets(item, redactor, writeOnly, path);
+    const isSecret = looksSecret(path) || writeOnly.some((outer) => isWithin(path, outer));
+    if (typeof value === "string" && isSecret && !/^(\/subscriptions\/|https:)/i.test(value)) redactor.hide(value);
+  }
+}

@@ -1,0 +1,71 @@
+import { ProblemError } from "../../common/problem.ts";
+import type { Description } from "../../engine/kind.ts";
+import { markerInText } from "../../engine/marker.ts";
+import type { Context } from "../../engine/session.ts";
+import { aksApi, type Cluster, clusterType } from "../aks/model.ts";
+import { type Arm, armFor } from "../arm/client.ts";
+import { authorizationApi } from "../arm/permissions.ts";
+import { exchangeAudience } from "../auth/clouds.ts";
+import type { Assignment } from "../grants/assignment.ts";
+import { getIdentity } from "../identity/model.ts";
+import { ownTrustPrefix } from "../identity/trusts.ts";
+import { groupIn, nameIn, subscriptionIn } from "../ids.ts";
+import { listTrusts } from "../resources/federated-credential.ts";
+import { getGroup } from "../resources/resource-group.ts";
+import { describeTagged, mustExist, nameFor } from "./description.ts";
+
+export async function describeGroup(id: string, context: Context): Promise<Description> {
+  const arm = await armFor(context);
+  if (subscriptionIn(id) !== arm.account.subscriptionId) {
+    throw new ProblemError({
+      code: "invalid-value",
+      message: `A group's manifest lives in its credential's subscription, and ${id} is in another.`,
+      fix: `Use a credential with AZURE_SUBSCRIPTION_ID ${subscriptionIn(id)}.`,
+    });
+  }
+  const group = mustExist(await getGroup(arm, id), id);
+  return describeTagged("AzureResourceGroup", group, { location: group.location });
+}
+
+export async function describeIdentity(id: string, context: Context): Promise<Description> {
+  const arm = await armFor(context);
+  const identity = mustExist(await getIdentity(arm, id), id);
+  const accounts = await ownServiceAccounts(arm, id);
+  return describeTagged("AzureIdentity", identity, {
+    resourceGroup: { id: groupIn(identity.id) },
+    location: identity.location,
+    serviceAccounts: accounts.length > 0 ? accounts : undefined,
+  });
+}
+
+/** A credential names an issuer, not a cluster. Others' credentials need no mention, as they are left alone. */
+async function ownServiceAccounts(arm: Arm, id: string): Promise<object[]> {
+  const own = (await listTrusts(arm, id)).filter(({ name }) => name.startsWith(`${ownTrustPrefix}-`));
+  if (own.length === 0) return [];
+  const path = `/subscriptions/${subscriptionIn(id)}/providers/${clusterType}`;
+  const clusters = (await arm.list<Cluster>({ path, apiVersion: aksApi })) ?? [];
+  return own.flatMap(({ properties: { issuer, subject, audiences } }) => {
+    const cluster = clusters.find(({ properties }) => properties.oidcIssuerProfile?.issuerURL === issuer);
+    const [, , namespace, name] = subject.split(":");
+    const audience = audiences[0] === exchangeAudience ? undefined : audiences[0];
+    return cluster ? { cluster: { aks: { id: cluster.id } }, namespace, name, audience } : [];
+  });
+}
+
+export async function describeAssignment(id: string, context: Context): Promise<Description> {
+  const arm = await armFor(context);
+  const { properties } = mustExist(await arm.get<Assignment>({ path: id, apiVersion: authorizationApi }), id);
+  const { principalId, principalType, roleDefinitionId, scope, description } = properties;
+  const role = await arm.get<{ properties: { roleName: string } }>({
+    path: roleDefinitionId,
+    apiVersion: authorizationApi,
+  });
+  const owner = markerInText(description);
+  const type = ["ServicePrincipal", "User", "Group"].includes(principalType ?? "") && { type: principalType };
+  const spec = {
+    principal: { objectId: principalId, ...type },
+    role: role?.properties.roleName ?? nameIn(roleDefinitionId),
+    scope: { id: scope },
+  };
+  return { name: nameFor(id, owner, "AzureRoleAssignment"), owner, spec };
+}
