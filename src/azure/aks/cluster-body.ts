@@ -18,6 +18,8 @@ export interface Linked {
   readonly controlPlaneId: string | undefined;
   readonly kubelet: Pick<IdentityOutputs, "id" | "clientId" | "objectId"> | undefined;
   readonly kms: { readonly keyId: string; readonly vaultId: string } | undefined;
+  /** Whether the vault goes by access policies, and so takes no notice of the derived role. */
+  readonly vaultIgnoresRoles: boolean;
   readonly subnetId: string | undefined;
   readonly dnsZoneId: string | undefined;
 }

@@ -1,4 +1,4 @@
-import { type Check, failed } from "../../engine/check.ts";
+import { type Check, failed, undecided } from "../../engine/check.ts";
 import type { Proposal } from "../../engine/resource-type.ts";
 import type { Context } from "../../engine/session.ts";
 import { ifKnown, type Planned } from "../../engine/value.ts";
@@ -25,7 +25,7 @@ export async function checkCluster(proposal: ClusterProposal, context: Context):
   const remote = await Promise.all([checkAction(context, clusterType, action, scope), checkOffer(proposal, context)]);
   const update =
     current && action === "update" ? [...checkKeyKept(proposal, current), ...checkRightsKept(proposal, current)] : [];
-  return [...remote.flat(), ...checkNodeGroupName(proposal), ...update];
+  return [...remote.flat(), ...checkNodeGroupName(proposal), ...checkVault(proposal), ...update];
 }
 
 export function nodeGroupName(id: string | undefined, desired: Planned<ClusterDesired>): string | undefined {
@@ -57,6 +57,18 @@ async function checkOffer(
   const longTerm = staying?.properties.supportPlan === "AKSLongTermSupport";
   const step = staying ? [checkUpgrade(runningVersion(staying) ?? version, version, longTerm)] : [];
   return [...region, ...step, ...(await checkVersionOffered(arm, id, location, version))];
+}
+
+function checkVault({ desired, fields }: ClusterProposal): Check[] {
+  if (desired.vaultIgnoresRoles !== true || !fields.some(({ field }) => field === "kms")) return [];
+  return [
+    undecided("KMS", {
+      code: "vault-ignores-roles",
+      message: "The vault uses access policies, so the derived Key Vault Crypto User role has no effect on it.",
+      fix: "Move the vault to Azure RBAC, or give the control-plane identity an access policy with encrypt and decrypt.",
+      field: "spec.kms.vault",
+    }),
+  ];
 }
 
 /** Secrets stay encrypted with the old key until they are written again, and its grant would go with the field. */

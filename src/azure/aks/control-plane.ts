@@ -47,7 +47,8 @@ export function addControlPlane(
       kubelet:
         kubelet &&
         Value.all({ id: kubelet.get("id"), clientId: kubelet.get("clientId"), objectId: kubelet.get("objectId") }),
-      kms: kms && Value.all(kms),
+      kms: kms && Value.all({ keyId: kms.keyId, vaultId: kms.vaultId }),
+      vaultIgnoresRoles: kms?.ignoresRoles ?? false,
       subnetId,
       dnsZoneId,
     },
@@ -81,8 +82,9 @@ function link(scope: Scope, spec: ClusterSpec) {
 }
 
 function linkKms(scope: Scope, kms: NonNullable<ClusterSpec["kms"]>) {
-  const vaultId = referencedObject(scope, objectTypes.vault, kms.vault, "spec.kms.vault").id;
-  if (!kms.key) return { vaultId, keyId: Value.of(kms.keyId ?? "") };
+  const { id: vaultId, document } = referencedObject(scope, objectTypes.vault, kms.vault, "spec.kms.vault");
+  const ignoresRoles = document.map((vault) => !valueAt(vault, "properties.enableRbacAuthorization"));
+  if (!kms.key) return { vaultId, ignoresRoles, keyId: Value.of(kms.keyId ?? "") };
   const outcome = referencedObject(scope, objectTypes.key, kms.key, "spec.kms.key").document.map((key) => {
     const url = valueAt(key, "properties.keyUriWithVersion");
     if (typeof url === "string") return url;
@@ -92,5 +94,5 @@ function linkKms(scope: Scope, kms: NonNullable<ClusterSpec["kms"]>) {
       fix: "Write it as kms.keyId.",
     };
   });
-  return { vaultId, keyId: requireValue(scope, "key version", "spec.kms.key", outcome) };
+  return { vaultId, ignoresRoles, keyId: requireValue(scope, "key version", "spec.kms.key", outcome) };
 }
