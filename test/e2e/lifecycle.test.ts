@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from "vitest";
-import { clusterId, until } from "../support/azure.ts";
+import { clusterId, kubeletOutput, until } from "../support/azure.ts";
 import { expectRestAndDestroy, succeeded, withWrites } from "../support/lifecycle.ts";
 import { registryId } from "../support/manifests.ts";
 import { startSandbox } from "../support/sandbox.ts";
@@ -38,7 +38,7 @@ describe("from an empty subscription to a synced cluster", () => {
     expect(events).toContainEqual(expect.objectContaining({ type: "waiting", reason: "Azure to create the cluster" }));
     const { outputs } = events.at(-1);
     const live = (await box.arm("GET", `${clusterId("shop", "shop")}?api-version=2026-04-01`)).body;
-    const kubelet = live.properties.identityProfile.kubeletidentity;
+    const kubelet = kubeletOutput(live);
     expect(outputs["AksCluster/shop"].kubeletIdentity).toEqual(kubelet);
     const head = await box.run("git", ["ls-remote", "https://github.com/acme/fleet.git", "main"]);
     expect(outputs["FluxBootstrap/shop"].revision).toBe(`main@sha1:${head.stdout.slice(0, 40)}`);

@@ -29,8 +29,9 @@ test("validate reads standard input, and gives its findings as text and as JSON"
 
 test("explain knows kinds, fields and near misses", async () => {
   expect(await stdoutOf("explain", "AksCluster")).toContain("pools (list of object; required)");
-  expect(await stdoutOf("explain", "akscluster.spec.pools[0].mode")).toContain(
-    'pools[].mode (System, User; default "User")',
+  expect(await stdoutOf("explain", "akscluster.spec.pools[0].mode")).toContain("pools[].mode (System, User)");
+  expect(await stdoutOf("explain", "akscluster.spec.kms.networkAccess")).toContain(
+    'kms.networkAccess (Public, Private; default "Public")',
   );
   expect(await garboard(["explain", "AksCluster.pullFron"])).toMatchObject({
     code: 1,

@@ -6,6 +6,7 @@ import {
   createGroup,
   finished,
   groupId,
+  kubeletOutput,
   listAll,
   registerProviders,
   subscription,
@@ -67,7 +68,7 @@ describe("what is not ours", () => {
     const output = await succeeded(
       box.garboard(["output", "AksCluster", "--id", clusterId("theirs", "theirs"), "--json"]),
     );
-    expect(JSON.parse(output.stdout).kubeletIdentity).toEqual(live.properties.identityProfile.kubeletidentity);
+    expect(JSON.parse(output.stdout).kubeletIdentity).toEqual(kubeletOutput(live));
   });
 
   test("a service-principal cluster has a null kubelet identity, which cannot get a role", async () => {

@@ -121,3 +121,9 @@ export async function federate(box, identity, change = {}) {
     client_assertion: readFileSync(box.env.GARBOARD_SANDBOX_AZURE_FEDERATED_TOKEN_FILE, "utf8"),
   };
 }
+
+/** A cluster's kubelet identity as Garboard outputs it: AKS spells the id in a way that Terraform's azurerm refuses. */
+export function kubeletOutput({ properties }) {
+  const identity = properties.identityProfile.kubeletidentity;
+  return { ...identity, resourceId: identity.resourceId.replace("/resourcegroups/", "/resourceGroups/") };
+}
