@@ -7,6 +7,7 @@ import { PassThrough } from "node:stream";
 import sshpk from "sshpk";
 import { fetch, ProxyAgent, request } from "undici";
 import { CertificateAuthority } from "../../src/sandbox/core/authority.ts";
+import { control } from "../../src/sandbox/core/control.ts";
 import { Disruptions } from "../../src/sandbox/core/disruptions.ts";
 import { enclose } from "../../src/sandbox/core/environment.ts";
 import { answer } from "../../src/sandbox/core/exchange.ts";
@@ -50,6 +51,8 @@ export async function startGitOpsWorld() {
     env,
     ca,
     directory,
+    faults,
+    control: async (path) => (await control("POST", path, services, log)).json,
     request: send,
     fetch: (url, init) => fetch(url, { dispatcher, ...init }),
     log: () =>

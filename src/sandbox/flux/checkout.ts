@@ -2,7 +2,8 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { flush, packet } from "../git/packets.ts";
 import { Repository } from "../git/repository.ts";
-import { Failure, Missing, type Remote } from "./remote.ts";
+import { filesUnder, pathIn } from "./build.ts";
+import { checkoutFailure, Failure, type Remote } from "./remote.ts";
 
 export interface GitReference {
   readonly branch?: string;
@@ -25,7 +26,8 @@ function resolve(remote: Remote, { branch = "master", tag, name, semver, commit 
   if (shas.size === 0) throw new Failure("EmptyGitRepository", "git repository is empty");
   const full = name ?? (tag ? `refs/tags/${tag}` : `refs/heads/${branch}`);
   const sha = shas.get(`${full}^{}`) ?? shas.get(full);
-  if (!sha) throw new Missing(`couldn't find remote ref "${full}"`);
+  if (!sha && name) throw checkoutFailure(`unable to resolve ref '${name}' to a specific commit`);
+  if (!sha) throw new Error(`couldn't find remote ref "${full}"`);
   return { sha, revision: `${name ?? tag ?? branch}@sha1:${sha}` };
 }
 
@@ -42,4 +44,17 @@ export async function checkOut(remote: Remote, reference: GitReference, scratch:
   } finally {
     await rm(directory, { recursive: true, force: true });
   }
+}
+
+/** What a sparse checkout leaves of an artifact. */
+export function narrowed({ revision, files }: Artifact, folders?: string[]): Artifact {
+  if (!folders) return { revision, files };
+  const kept = folders.flatMap((folder) => {
+    const paths = filesUnder(files, pathIn("", folder));
+    if (paths.length > 0) return paths;
+    const cause = `sparse checkout dir '${folder}' does not exist in repository`;
+    const message = `failed to sparse checkout directories : ${cause}: lstat ${folder}: no such file or directory`;
+    throw new Failure("GitOperationFailed", message);
+  });
+  return { revision, files: new Map(kept.map((path) => [path, files.get(path) ?? ""])) };
 }

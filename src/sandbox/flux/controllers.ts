@@ -1,15 +1,19 @@
-import type { KubeApi } from "../kube/api.ts";
 import type { Pass } from "../kube/control-loop.ts";
+import type { RunningCluster } from "../kube/control-plane.ts";
 import { kustomizeController } from "./kustomize-controller.ts";
 import type { Network } from "./network.ts";
+import { fluxOperator } from "./operator/controller.ts";
 import { reconciler } from "./reconciler.ts";
+import type { Catalog } from "./release/catalog.ts";
 import { type Artifacts, sourceController } from "./source-controller.ts";
 
 /** The stand-ins for one cluster. Each sleeps until its Deployment is available. */
-export function fluxControllers(api: KubeApi, network: Network, scratch: string): Pass[] {
+export function fluxControllers(cluster: RunningCluster, network: Network, catalog: Catalog, scratch: string): Pass[] {
+  const { api } = cluster;
   const artifacts: Artifacts = new Map();
   return [
-    reconciler(api, sourceController(api, network, scratch, artifacts)),
+    reconciler(api, sourceController(cluster, network, scratch, artifacts)),
     reconciler(api, kustomizeController(api, artifacts)),
+    fluxOperator(api, catalog),
   ];
 }

@@ -2,7 +2,13 @@ import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { readSection } from "../git/packets.ts";
 import type { Network } from "./network.ts";
-import { type Credentials, Missing, misconfigured, type Remote } from "./remote.ts";
+import { type Credentials, misconfigured, type Remote } from "./remote.ts";
+
+const refusals: Record<number, string> = {
+  401: "authentication required",
+  403: "authorization failed",
+  404: "repository not found",
+};
 
 function authorization({ bearerToken, username, password }: Credentials): string | undefined {
   if (bearerToken) return `Bearer ${bearerToken}`;
@@ -23,11 +29,12 @@ export async function httpsRemote(network: Network, url: URL, credentials: Crede
       headers: sent,
       body: Buffer.from(content),
     });
-    if (status === 401) throw new Error("authentication required");
-    if (status === 403) throw new Error("authorization failed");
-    if (status === 404) throw new Missing("repository not found");
-    if (status !== 200) throw new Error(`unexpected requesting "${target}" status code: ${status}`);
-    return body instanceof Readable ? buffer(body) : Buffer.from(body);
+    const answer = body instanceof Readable ? await buffer(body) : Buffer.from(body);
+    if (status === 200) return answer;
+    // The real client follows a redirect to a sign-in page, and fails to read the page as Git.
+    if (status === 302) throw new Error("invalid pkt-len found");
+    const unexpected = `unexpected client error: unexpected requesting "${target}" status code: ${status}`;
+    throw new Error(status in refusals ? `${refusals[status]}: ${answer}` : unexpected);
   }
 
   const banner = readSection(await send("GET", "info/refs?service=git-upload-pack"));

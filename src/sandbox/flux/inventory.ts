@@ -26,7 +26,12 @@ const isMarked = (object: KubeObject | undefined, name: string, value: string) =
 const isLeftAlone = (object?: KubeObject) =>
   isMarked(object, "reconcile", "disabled") || isMarked(object, "ssa", "ignore");
 
-function referenceOf({ id, v }: Entry): Reference {
+export const entryOf = (object: KubeObject): Entry => ({
+  id: objectId(object),
+  v: object.apiVersion.replace(/.*\//, ""),
+});
+
+export function referenceOf({ id, v }: Entry): Reference {
   const [, namespace, escaped = "", group, kind = ""] = /^([^_]*)_(.+)_([^_]*)_([^_]+)$/.exec(id) ?? [];
   const name = escaped.replaceAll("__", ":");
   return { apiVersion: group ? `${group}/${v}` : v, kind, metadata: { name, namespace: namespace || undefined } };
@@ -47,7 +52,7 @@ async function applyStage(api: KubeApi, objects: KubeObject[]): Promise<KubeObje
   return checked.map(({ result }) => result);
 }
 
-async function untilEstablished(api: KubeApi, definition: KubeObject): Promise<void> {
+export async function untilEstablished(api: KubeApi, definition: KubeObject): Promise<void> {
   for (let attempt = 0; attempt < 100; attempt++) {
     if (isTrue((await api.get<Definition>(definition))?.status?.conditions, "Established")) return;
     await sleep(50);
@@ -67,7 +72,7 @@ export async function applyAll(api: KubeApi, owner: Metadata, objects: KubeObjec
     api,
     labelled.filter((object) => !comesFirst(object)),
   );
-  return [...first, ...rest].map((object) => ({ id: objectId(object), v: object.apiVersion.replace(/.*\//, "") }));
+  return [...first, ...rest].map(entryOf);
 }
 
 /** Deletes those of the entries that still carry the owner's labels and are not protected. */

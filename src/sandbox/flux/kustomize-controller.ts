@@ -70,7 +70,7 @@ export function kustomizeController(api: KubeApi, artifacts: Artifacts): Control
   return {
     name: "kustomize-controller",
     kind: { apiVersion: "kustomize.toolkit.fluxcd.io/v1", kind: "Kustomization" },
-    trigger: async (object) => (await sourceOf(object))?.status?.artifact?.revision,
+    trigger: async (object) => JSON.stringify((await sourceOf(object))?.status?.artifact),
     async reconcile(object) {
       const { kind, name } = object.spec.sourceRef;
       const source = await sourceOf(object);

@@ -31,6 +31,8 @@ export interface Controller<T extends FluxObject> {
   readonly kind: Kind;
   /** Something besides the object itself whose change calls for a new attempt. */
   trigger?(object: T): Promise<string | undefined>;
+  /** While this gives a message, Ready is Unknown for the length of each attempt. */
+  progress?(object: T): string | undefined;
   reconcile(object: T, earlierFailures: number): Promise<Outcome>;
   finalize(object: T): Promise<void> | void;
 }
@@ -44,14 +46,18 @@ export const durationMs = (duration: string) =>
     0,
   );
 
-const requestedAt = ({ metadata }: FluxObject) => metadata.annotations?.["reconcile.fluxcd.io/requestedAt"];
+export const requestedAt = ({ metadata }: KubeObject) => metadata.annotations?.["reconcile.fluxcd.io/requestedAt"];
 
 /** `status.observedGeneration` stays behind while the controller retries; each condition has its own. */
-function statusAfter(object: FluxObject, { state, reason, message, alsoTrue, status }: Outcome): Fields {
+function statusAfter(
+  object: FluxObject,
+  { state, reason, message, alsoTrue, status }: Outcome,
+  progress?: string,
+): Fields {
   const observedGeneration = object.metadata.generation;
-  const progress = `building artifact or applying generation ${observedGeneration}`;
+  const retrying = { reason: "ProgressingWithRetry", message: progress ?? "Reconciliation in progress" };
   const conditions: (Condition | false)[] = [
-    state === "retrying" && { type: "Reconciling", status: "True", reason: "ProgressingWithRetry", message: progress },
+    state === "retrying" && { type: "Reconciling", status: "True", ...retrying },
     state === "stalled" && { type: "Stalled", status: "True", reason, message },
     { type: "Ready", status: state === "ready" ? "True" : "False", reason, message },
     alsoTrue !== undefined && { type: alsoTrue, status: "True", reason, message },
@@ -63,6 +69,17 @@ function statusAfter(object: FluxObject, { state, reason, message, alsoTrue, sta
     lastHandledReconcileAt: requestedAt(object),
     conditions: withTransitionTimes(current, object.status?.conditions),
   };
+}
+
+/** The cause of the last failure stays in the other conditions. */
+function statusDuring({ metadata, status }: FluxObject, message: string): Fields {
+  const progress = { reason: "Progressing", message, observedGeneration: metadata.generation };
+  const working: Condition[] = [
+    { type: "Reconciling", status: "True", ...progress },
+    { type: "Ready", status: "Unknown", ...progress },
+  ];
+  const others = status?.conditions?.filter(({ type }) => !["Reconciling", "Ready", "Stalled"].includes(type)) ?? [];
+  return { conditions: withTransitionTimes([...working, ...others], status?.conditions) };
 }
 
 async function watchedObjects<T extends FluxObject>(api: KubeApi, { name, kind }: Controller<T>): Promise<T[]> {
@@ -84,8 +101,10 @@ export function reconciler<T extends FluxObject>(api: KubeApi, controller: Contr
     const last = attempts.get(uid);
     if (last?.trigger === trigger && last.dueAt > Date.now()) return;
     const failures = last?.failures ?? 0;
+    const progress = controller.progress?.(object);
+    if (progress) await api.patchStatus(object, statusDuring(object, progress));
     const outcome = await controller.reconcile(object, failures);
-    await api.patchStatus(object, statusAfter(object, outcome));
+    await api.patchStatus(object, statusAfter(object, outcome, progress));
     const dueAt = Date.now() + (outcome.againInMs || Number.POSITIVE_INFINITY);
     attempts.set(uid, { trigger, dueAt, failures: outcome.state === "ready" ? 0 : failures + 1 });
   }

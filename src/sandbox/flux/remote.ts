@@ -14,16 +14,20 @@ export type Credentials = Partial<Record<string, string>>;
 export class Failure extends Error {
   readonly reason: string;
 
-  constructor(reason: string, message: string) {
+  /** Whether the controller gives up until the object changes. */
+  readonly stalls: boolean;
+
+  constructor(reason: string, message: string, stalls = false) {
     super(message);
     this.reason = reason;
+    this.stalls = stalls;
   }
 }
 
 export const misconfigured = (cause: string) =>
   new Failure("AuthenticationFailed", `failed to configure authentication options: ${cause}`);
 
-/** The host has no such repository or reference, which Flux words differently from a failed connection. */
-export class Missing extends Error {}
+export const checkoutFailure = (cause: string) =>
+  new Failure("GitOperationFailed", `failed to checkout and determine revision: ${cause}`);
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : `${error}`);

@@ -1,16 +1,19 @@
 import { createHash } from "node:crypto";
-import { type Condition, type KubeApi, type KubeObject, timestamp } from "../kube/api.ts";
+import { type Condition, timestamp } from "../kube/api.ts";
+import type { RunningCluster } from "../kube/control-plane.ts";
+import { runningPods } from "../kube/deployments.ts";
 import { keyOf } from "../kube/store.ts";
-import { type Artifact, checkOut, type GitReference } from "./checkout.ts";
+import { type Artifact, checkOut, type GitReference, narrowed } from "./checkout.ts";
+import { type Authentication, credentialsOf } from "./credentials.ts";
 import { httpsRemote } from "./https-remote.ts";
 import type { Network } from "./network.ts";
 import { type Controller, durationMs, type FluxObject, type Outcome } from "./reconciler.ts";
-import { type Credentials, Failure, Missing, messageOf, misconfigured } from "./remote.ts";
+import { checkoutFailure, Failure, messageOf } from "./remote.ts";
 import { sshRemote } from "./ssh-remote.ts";
 
 export interface GitRepository extends FluxObject {
-  spec: FluxObject["spec"] & { url: string; ref?: GitReference; secretRef?: { name: string }; provider?: string };
-  status?: { conditions?: Condition[]; artifact?: { revision: string } };
+  spec: FluxObject["spec"] & Authentication & { url: string; ref?: GitReference; sparseCheckout?: string[] };
+  status?: { observedGeneration?: number; conditions?: Condition[]; artifact?: { revision: string; digest: string } };
 }
 
 export const gitRepositoryKind = { apiVersion: "source.toolkit.fluxcd.io/v1", kind: "GitRepository" };
@@ -18,31 +21,12 @@ export const gitRepositoryKind = { apiVersion: "source.toolkit.fluxcd.io/v1", ki
 /** source-controller's storage, by the GitRepository's uid. */
 export type Artifacts = Map<unknown, Artifact>;
 
-async function credentialsOf(api: KubeApi, { spec, metadata }: GitRepository): Promise<Credentials> {
-  const { provider = "generic", secretRef } = spec;
-  if (provider !== "generic") throw misconfigured(`the sandbox does not simulate provider '${provider}'`);
-  if (!secretRef) return {};
-  const reference = {
-    apiVersion: "v1",
-    kind: "Secret",
-    metadata: { name: secretRef.name, namespace: metadata.namespace },
-  };
-  const secret = await api.get<KubeObject & { data?: Record<string, string> }>(reference);
-  if (!secret) {
-    const message = `failed to get secret '${keyOf(reference.metadata)}': secrets "${secretRef.name}" not found`;
-    throw new Failure("AuthenticationFailed", message);
-  }
-  const entries = Object.entries(secret.data ?? {});
-  return Object.fromEntries(entries.map(([name, value]) => [name, Buffer.from(value, "base64").toString()]));
-}
+const name = "source-controller";
 
-function asFailure(error: unknown, url: string, fetchedBefore: boolean): Failure {
+function asFailure(error: unknown, { url, ref }: GitRepository["spec"], fetchedBefore: boolean): Failure {
   if (error instanceof Failure) return error;
-  const cause =
-    error instanceof Missing
-      ? `unable to clone: ${error.message}: git repository: '${url}'`
-      : `unable to ${fetchedBefore ? "list remote for" : "clone"} '${url}': ${messageOf(error)}`;
-  return new Failure("GitOperationFailed", `failed to checkout and determine revision: ${cause}`);
+  const step = fetchedBefore || ref?.name ? "list remote for" : "clone";
+  return checkoutFailure(`unable to ${step} '${url}': ${messageOf(error)}`);
 }
 
 function describe({ metadata }: GitRepository, { revision, files }: Artifact) {
@@ -51,48 +35,50 @@ function describe({ metadata }: GitRepository, { revision, files }: Artifact) {
   return {
     revision,
     path,
-    url: `http://source-controller.${metadata.namespace}.svc.cluster.local./${path}`,
+    url: `http://${name}.${metadata.namespace}.svc.cluster.local./${path}`,
     digest: `sha256:${createHash("sha256").update(content).digest("hex")}`,
     lastUpdateTime: timestamp(),
   };
 }
 
-function stall({ url, provider, secretRef }: GitRepository["spec"]): Outcome | undefined {
-  const stalled = { state: "stalled", alsoTrue: "FetchFailed", againInMs: Number.POSITIVE_INFINITY } as const;
-  if (!URL.canParse(url)) return { ...stalled, reason: "URLInvalid", message: `failed to parse url '${url}'` };
-  if (provider !== "github" || secretRef) return undefined;
-  const message = "secretRef with github app data must be specified when provider is set to github";
-  return { ...stalled, reason: "InvalidProviderConfiguration", message };
-}
-
-export function sourceController(api: KubeApi, network: Network, scratch: string, artifacts: Artifacts) {
+export function sourceController(cluster: RunningCluster, network: Network, scratch: string, artifacts: Artifacts) {
   async function fetchArtifact(object: GitRepository): Promise<Outcome> {
-    const { spec, metadata } = object;
+    const { spec, metadata, status } = object;
+    if (!URL.canParse(spec.url)) throw new Failure("URLInvalid", `failed to parse url '${spec.url}'`, true);
     const url = new URL(spec.url);
     const open = url.protocol === "ssh:" ? sshRemote : httpsRemote;
-    const remote = await open(network, url, await credentialsOf(api, object));
-    const artifact = await checkOut(remote, spec.ref ?? {}, scratch, artifacts.get(metadata.uid)).finally(remote.close);
+    const remote = await open(network, url, await credentialsOf(cluster, network, `${metadata.namespace}`, spec));
+    const previous = status?.observedGeneration === metadata.generation ? artifacts.get(metadata.uid) : undefined;
+    const artifact = narrowed(
+      await checkOut(remote, spec.ref ?? {}, scratch, previous).finally(remote.close),
+      spec.sparseCheckout,
+    );
     artifacts.set(metadata.uid, artifact);
+    const described = describe(object, artifact);
+    const unchanged = status?.artifact?.revision === described.revision && status.artifact.digest === described.digest;
     return {
       state: "ready",
       reason: "Succeeded",
       message: `stored artifact for revision '${artifact.revision}'`,
       alsoTrue: "ArtifactInStorage",
-      status: object.status?.artifact?.revision === artifact.revision ? {} : { artifact: describe(object, artifact) },
+      status: unchanged ? {} : { artifact: described },
       againInMs: durationMs(spec.interval),
     };
   }
 
   return {
-    name: "source-controller",
+    name,
     kind: gitRepositoryKind,
+    // A new pod looks at everything at once.
+    trigger: async () => `${(await runningPods(cluster.api, name)).map(({ metadata }) => metadata.uid)}`,
+    progress: ({ status }) => (status?.artifact ? undefined : "building artifact"),
     async reconcile(object, earlierFailures) {
       try {
-        return stall(object.spec) ?? (await fetchArtifact(object));
+        return await fetchArtifact(object);
       } catch (error) {
-        const { reason, message } = asFailure(error, object.spec.url, artifacts.has(object.metadata.uid));
-        const againInMs = Math.min(750 * 2 ** earlierFailures, durationMs("15m"));
-        return { state: "retrying", reason, message, alsoTrue: "FetchFailed", againInMs };
+        const { reason, message, stalls } = asFailure(error, object.spec, artifacts.has(object.metadata.uid));
+        const againInMs = stalls ? Number.POSITIVE_INFINITY : Math.min(750 * 2 ** earlierFailures, durationMs("15m"));
+        return { state: stalls ? "stalled" : "retrying", reason, message, alsoTrue: "FetchFailed", againInMs };
       }
     },
     finalize: ({ metadata }) => void artifacts.delete(metadata.uid),

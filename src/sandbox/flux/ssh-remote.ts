@@ -5,7 +5,7 @@ import type { Client, ClientChannel, ServerHostKeyAlgorithm } from "ssh2";
 import { readSection } from "../git/packets.ts";
 import { knownHosts } from "./known-hosts.ts";
 import type { Network } from "./network.ts";
-import { type Credentials, Missing, misconfigured, type Remote } from "./remote.ts";
+import { type Credentials, checkoutFailure, misconfigured, type Remote } from "./remote.ts";
 
 /** ssh2 cannot read PKCS#8, which is what Flux itself writes. */
 async function asOpenSsh(identity: string, passphrase?: string): Promise<string> {
@@ -13,7 +13,7 @@ async function asOpenSsh(identity: string, passphrase?: string): Promise<string>
   try {
     return sshpk.parsePrivateKey(identity, "pem", { passphrase }).toString("openssh");
   } catch {
-    throw new Error("ssh: no key found");
+    throw checkoutFailure("unable to construct auth method with options: ssh: no key found");
   }
 }
 
@@ -39,21 +39,30 @@ async function connect(network: Network, url: URL, credentials: Credentials): Pr
   await once(client, "ready").catch((error: Error & { level?: string }) => {
     client.destroy();
     const refused = "ssh: unable to authenticate, attempted methods [none publickey], no supported methods remain";
-    const cause = objection ?? (error.level === "client-authentication" ? refused : error.message);
-    throw new Error(`ssh: handshake failed: ${cause}`);
+    if (error.level === "client-socket") throw new Error(`dial tcp ${url.host}: connect: connection refused`);
+    if (error.level === "client-authentication") objection = refused;
+    if (error.message.includes("no matching host key")) {
+      objection = `ssh: no common algorithm for host key; we offered: [${hosts.algorithms.join(" ")}]`;
+    }
+    throw new Error(`ssh: handshake failed: ${objection ?? error.message}`);
   });
   return client;
 }
 
-async function converse(client: Client, channel: ClientChannel): Promise<Remote> {
+function refusal(url: URL, complaint: string): Error {
+  if (complaint.startsWith("Gitea:")) return new Error("invalid pkt-len found");
+  if (!/not (be )?found|does not appear/i.test(complaint)) return new Error(`unknown error: ${complaint.trim()}`);
+  return checkoutFailure(`unable to clone: repository not found: git repository: '${url}'`);
+}
+
+async function converse(client: Client, channel: ClientChannel, url: URL): Promise<Remote> {
   const complaint = text(channel.stderr).catch(() => "");
   const chunks: AsyncIterableIterator<Buffer> = channel[Symbol.asyncIterator]();
   let received = Buffer.alloc(0);
   let section = readSection(received);
   while (!section) {
     const { done, value } = await chunks.next();
-    if (done)
-      throw /not found/i.test(await complaint) ? new Missing("repository not found") : new Error(await complaint);
+    if (done) throw refusal(url, await complaint);
     received = Buffer.concat([received, value]);
     section = readSection(received);
   }
@@ -73,7 +82,7 @@ export async function sshRemote(network: Network, url: URL, credentials: Credent
   const client = await connect(network, url, credentials);
   try {
     const execute = promisify<string, ClientChannel>(client.exec.bind(client));
-    return await converse(client, await execute(`git-upload-pack '${url.pathname}'`));
+    return await converse(client, await execute(`git-upload-pack '${url.pathname}'`), url);
   } catch (error) {
     client.end();
     throw error;

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { Parser } from "tar";
-import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { parseAllDocuments, stringify } from "yaml";
 import { pathOf, sshKey, startGitOpsWorld } from "../../support/gitops-world.ts";
 
@@ -174,6 +175,48 @@ describe("in one cluster", () => {
     await cluster.ready(source(name)).toMatchObject({ status: "True" });
   });
 
+  const app = (change = {}) => ({
+    githubAppID: world.env.GITHUB_APP_ID,
+    githubAppInstallationOwner: "acme",
+    githubAppPrivateKey: readFileSync(world.env.GITHUB_APP_PRIVATE_KEY_FILE, "utf8"),
+    ...change,
+  });
+
+  test("a GitHub App fetches a full reference from the host that its base URL names", async () => {
+    const spec = { provider: "github", url: "https://acme.ghe.com/acme/fleet", ref: { name: "refs/heads/main" } };
+    await cluster.create(secret("app", app({ githubAppBaseURL: "https://api.acme.ghe.com" })), source("app", spec));
+    await cluster.ready(source("app")).toMatchObject({ message: expect.stringContaining("'refs/heads/main@sha1:") });
+  });
+
+  test("a sparse checkout holds only its folders", async () => {
+    await world.push({ "kept/map.yaml": stringify(configMap("kept")), "left/map.yaml": stringify(configMap("left")) });
+    const [kept, left] = ["kept", "left"].map((name) => kustomization(name, "sparse", `./${name}`));
+    await cluster.create(secret("sparse", token()), tokenSource("sparse", { sparseCheckout: ["./kept"] }), kept, left);
+    await cluster.ready(kept).toMatchObject({ status: "True" });
+    await cluster.ready(left).toMatchObject({ message: expect.stringContaining("path not found") });
+  });
+
+  test("a blocked port 22 times out, and port 443 still works", async () => {
+    world.faults.add("git-port-22-blocked");
+    onTestFinished(() => world.faults.clear());
+    const key = { ...(await deployKey()), known_hosts: knownHosts.replaceAll("github.com", "[ssh.github.com]:443") };
+    await cluster.create(secret("blocked", key), source("blocked"));
+    await cluster.ready(source("blocked")).toMatchObject({ message: expect.stringMatching(/:22: .* timed out$/) });
+    await cluster.merge(pathOf(source("blocked")), { spec: { url: "ssh://git@ssh.github.com:443/acme/fleet" } });
+    await cluster.ready(source("blocked")).toMatchObject({ status: "True" });
+  });
+
+  test("a changed host key is refused", async () => {
+    const known_hosts = `gitlab.com ${(await world.control("/git/gitlab.com/host-keys")).keys[0]}`;
+    const identity = readFileSync(world.env.GARBOARD_SANDBOX_SSH_KEY_FILE, "utf8");
+    const object = source("rotated", { url: "ssh://git@gitlab.com/acme/fleet.git" });
+    await cluster.create(secret("rotated", { identity, known_hosts }), object);
+    await cluster.ready(object).toMatchObject({ status: "True" });
+    await world.control("/git/gitlab.com/host-keys");
+    await cluster.request(object, "again");
+    await cluster.ready(object).toMatchObject({ message: expect.stringContaining("knownhosts: key mismatch") });
+  });
+
   const [git, auth] = ["GitOperationFailed", "AuthenticationFailed"];
   const https = { url: "https://github.com/acme/fleet" };
   test.for([
@@ -197,6 +240,23 @@ describe("in one cluster", () => {
     ["a user other than git", (key) => key, { url: "ssh://acme@github.com/acme/fleet" }, git, "unable to authenticate"],
     ["another repository", (key) => key, { url: "ssh://git@github.com/acme/other" }, git, "repository not found"],
     ["a missing branch", (key) => key, { ref: { branch: "next" } }, git, `couldn't find remote ref "refs/heads/next"`],
+    ["a missing reference", (key) => key, { ref: { name: "refs/heads/next" } }, git, "unable to resolve ref"],
+    ["a missing sparse folder", (key) => key, { sparseCheckout: ["none"] }, git, "dir 'none' does not exist"],
+    ["an App but no provider", () => app(), https, "InvalidProviderConfiguration", "provider is not set to github"],
+    [
+      "an App of another owner",
+      () => app({ githubAppInstallationOwner: "other" }),
+      { ...https, provider: "github" },
+      auth,
+      "404 Not Found",
+    ],
+    [
+      "another host's App token",
+      () => app(),
+      { url: "https://acme.ghe.com/acme/fleet", provider: "github" },
+      git,
+      "authentication required",
+    ],
     ["a wrong token", () => ({ username: "git", password: "wrong" }), https, git, "authentication required"],
     ["a token as bearer", () => ({ bearerToken: world.env.GITHUB_TOKEN }), https, git, "authentication required"],
   ])("a source with %s says so, and observedGeneration stays -1", async ([, data, spec, reason, text]) => {
@@ -244,4 +304,62 @@ describe("in one cluster", () => {
     }
     expect((await cluster.get(pathOf(configMap("patched")))).data).toEqual({ colour: "red" });
   });
+});
+
+test("images from ghcr.io fail and back off, until another registry is named", async () => {
+  world.faults.add("image-pull-fails");
+  onTestFinished(() => world.faults.clear());
+  const cluster = await clusterWithFlux(install.filter(({ metadata }) => metadata.name !== "kustomize-controller"));
+  const deployment = `/apis/apps/v1/namespaces/${namespace}/deployments/source-controller`;
+  const useImage = (image) =>
+    cluster.merge(deployment, { spec: { template: { spec: { containers: [{ name: "manager", image }] } } } });
+  const states = async () =>
+    (await cluster.get("/api/v1/pods")).items.map(({ status }) => status?.containerStatuses?.[0].state);
+  await useImage("ghcr.io/fluxcd/source-controller:v1.9.4");
+  for (const reason of ["ErrImagePull", "ImagePullBackOff"]) {
+    await expect
+      .poll(states, patiently)
+      .toContainEqual({ waiting: { reason, message: expect.stringContaining("ghcr.io") } });
+  }
+  await useImage("acmeimages.azurecr.io/source-controller:v1.9.4");
+  await expect.poll(states, patiently).toEqual([{ running: {} }]);
+});
+
+test("Flux Operator installs, patches and syncs an instance, refuses a downgrade, and leaves workloads behind", async () => {
+  const releases = "https://github.com/controlplaneio-fluxcd/flux-operator/releases";
+  const text = await (await world.fetch(`${releases}/latest/download/install.yaml`)).text();
+  const checksums = await world.request("GET", `${releases}/download/v0.58.1/flux-operator_0.58.1_checksums.txt`);
+  expect(checksums.body).toBe(`${createHash("sha256").update(text).digest("hex")}  install.yaml\n`);
+  await world.push({ "operated/map.yaml": stringify(configMap("operated")) });
+  const patch = stringify([{ op: "add", path: "/spec/template/metadata/labels/team", value: "shop" }]);
+  const url = "https://github.com/acme/fleet";
+  const instance = {
+    apiVersion: "fluxcd.controlplane.io/v1",
+    kind: "FluxInstance",
+    metadata: { name: "flux", namespace },
+    spec: {
+      distribution: { version: "2.x", registry: "ghcr.io/fluxcd" },
+      kustomize: { patches: [{ patch, target: { kind: "Deployment", name: "source-controller" } }] },
+      sync: { kind: "GitRepository", url, ref: "refs/heads/main", path: "operated", pullSecret: "token" },
+    },
+  };
+  const cluster = await clusterWithFlux(parseAllDocuments(text).map((document) => document.toJS()));
+  await cluster.create(secret("token", token()), instance);
+  const ready = expect.poll(async () => (await cluster.status(instance))?.conditions?.at(-1), patiently);
+  await ready.toMatchObject({ type: "Ready", status: "True", reason: "ReconciliationSucceeded" });
+  expect((await cluster.status(instance)).lastAppliedRevision).toMatch(/^v2\.9\.4@sha256:/);
+  const patched = (await cluster.get("/api/v1/pods?labelSelector=team=shop")).items;
+  expect(patched.map(({ spec }) => spec.containers[0].image)).toEqual(["ghcr.io/fluxcd/source-controller:v1.9.4"]);
+
+  await cluster.merge(pathOf(instance), { spec: { distribution: { version: "2.8.8" } } });
+  await cluster
+    .ready(instance)
+    .toMatchObject({ reason: "BuildFailed", message: expect.stringContaining("downgrading") });
+  await cluster.send("DELETE", pathOf(instance));
+  await cluster.presence(instance).toBe(404);
+  await cluster.presence(source(namespace)).toBe(404);
+  expect((await cluster.get("/apis/apps/v1/deployments")).items.map(({ metadata }) => metadata.name)).toEqual([
+    "flux-operator",
+  ]);
+  await cluster.presence(configMap("operated")).toBe(200);
 });

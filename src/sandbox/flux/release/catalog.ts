@@ -1,16 +1,20 @@
-import { mkdir, readdir, writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import { stringify } from "yaml";
+import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { parseAllDocuments, stringify } from "yaml";
+import type { KubeObject } from "../../kube/api.ts";
 import { components, standInVersions } from "./components.ts";
 import { controllerFile } from "./controller-file.ts";
+import type { Project } from "./downloads.ts";
 import { policiesFile, rbacFile } from "./shared-files.ts";
 
-export interface Catalog {
-  /** Oldest first. */
-  readonly versions: string[];
-  /** The release's `manifests.tar.gz`. */
-  archive(version: string): Promise<Buffer>;
+/** Flux's releases. */
+export interface Catalog extends Project {
+  /** Those in one of a release's files, such as `rbac`. */
+  objects(version: string, name: string): Promise<KubeObject[]>;
 }
+
+export const asYaml = (objects: object[]) =>
+  objects.map((object) => stringify(object, { aliasDuplicateObjects: false })).join("---\n");
 
 async function pack(folder: string): Promise<Buffer> {
   const { create } = await import("tar");
@@ -23,10 +27,7 @@ async function writeStandIn(folder: string, version: string): Promise<string> {
   const files = new Map<string, object[]>(components.map((one) => [one.name, controllerFile(one, version)]));
   files.set("rbac", rbacFile).set("policies", policiesFile);
   await mkdir(folder, { recursive: true });
-  for (const [name, objects] of files) {
-    const documents = objects.map((object) => stringify(object, { aliasDuplicateObjects: false }));
-    await writeFile(join(folder, `${name}.yaml`), documents.join("---\n"));
-  }
+  for (const [name, objects] of files) await writeFile(join(folder, `${name}.yaml`), asYaml(objects));
   return folder;
 }
 
@@ -39,17 +40,29 @@ async function versionsIn(folder: string): Promise<string[]> {
   );
 }
 
+function remembering<T>(make: (version: string) => T): (version: string) => T {
+  const made = new Map<string, T>();
+  return (version) => {
+    const value = made.get(version) ?? make(version);
+    made.set(version, value);
+    return value;
+  };
+}
+
 /** The releases in `realFolder`, or else the stand-ins, which are written to `scratch` on demand. */
 export async function openCatalog(scratch: string, realFolder?: string): Promise<Catalog> {
-  const archives = new Map<string, Promise<Buffer>>();
-  const build = async (version: string) =>
-    pack(realFolder ? join(realFolder, version) : await writeStandIn(join(scratch, version), version));
+  const folderOf = remembering(async (version) =>
+    realFolder ? join(realFolder, version) : writeStandIn(join(scratch, version), version),
+  );
   return {
+    repository: "fluxcd/flux2",
+    name: "flux",
+    file: "manifests.tar.gz",
     versions: realFolder ? await versionsIn(realFolder) : standInVersions,
-    archive(version) {
-      const archive = archives.get(version) ?? build(version);
-      archives.set(version, archive);
-      return archive;
+    content: remembering(async (version) => pack(await folderOf(version))),
+    async objects(version, name) {
+      const text = await readFile(join(await folderOf(version), `${basename(name)}.yaml`), "utf8");
+      return parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
     },
   };
 }

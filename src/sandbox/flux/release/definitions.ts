@@ -9,7 +9,7 @@ const duration = { type: "string", pattern: "^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$" 
 const all = (schema: Schema, names: string) => Object.fromEntries(names.split(" ").map((name) => [name, schema]));
 const object = (properties: Record<string, Schema>, required?: string[]) => ({ type: "object", properties, required });
 
-/** The two kinds that a bootstrap writes know their fields. The others take any spec. */
+/** The kinds that a bootstrap writes know their fields. The others take any spec. */
 const specs: Record<string, Schema> = {
   GitRepository: object(
     {
@@ -26,6 +26,23 @@ const specs: Record<string, Schema> = {
       verify: anyObject,
     },
     ["interval", "url"],
+  ),
+  FluxInstance: object(
+    {
+      distribution: object(all(text, "version registry variant imagePullSecret artifact artifactPullSecret"), [
+        "version",
+        "registry",
+      ]),
+      components: listOf(text),
+      kustomize: object({ patches: listOf(anyObject) }),
+      sync: object(
+        { ...all(text, "name kind url ref path pullSecret provider"), interval: { ...duration, default: "1m" } },
+        ["kind", "url", "ref", "path"],
+      ),
+      ...all(anyObject, "cluster commonMetadata storage sharding"),
+      ...all({ ...flag, default: true }, "wait migrateResources"),
+    },
+    ["distribution"],
   ),
   Kustomization: object(
     {
@@ -50,7 +67,7 @@ export function definition({ kind, group, version, hadBeta }: CustomKind, releas
     ...all(text, "apiVersion kind"),
     metadata: { type: "object" },
     spec: specs[kind] ?? anyObject,
-    status: { ...status, default: { observedGeneration: -1 } },
+    status: group.endsWith(".fluxcd.io") ? { ...status, default: { observedGeneration: -1 } } : anyObject,
   });
   const versions = [version, ...(hadBeta && release.startsWith("v2.8.") ? ["v1beta2"] : [])].map((name) => ({
     name,

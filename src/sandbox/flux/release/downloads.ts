@@ -3,57 +3,79 @@ import { ok } from "../../git/rest.ts";
 import type { PublicProjects } from "../../github/front.ts";
 import { notFound } from "../../github/responses.ts";
 import type { SandboxResponse, Service } from "../../service.ts";
-import type { Catalog } from "./catalog.ts";
 
-const assetHost = "release-assets.githubusercontent.com";
-const releases = "https://github.com/fluxcd/flux2/releases";
-const archiveName = "manifests.tar.gz";
-const missing = { status: 404, body: "Not Found" };
-
-const assetNames = (version: string) => [archiveName, `flux_${version.slice(1)}_checksums.txt`];
-
-/** Splits `VERSION/ASSET`, if the catalog has it. */
-function findAsset({ versions }: Catalog, path: string) {
-  const assets = versions.flatMap((version) => assetNames(version).map((name) => ({ version, name })));
-  return assets.find(({ version, name }) => path === `${version}/${name}`);
+/** A project on github.com. Each release has one file, and a checksum file beside it. */
+export interface Project {
+  readonly repository: string;
+  /** What the checksum file's name starts with. */
+  readonly name: string;
+  readonly file: string;
+  /** Oldest first. */
+  readonly versions: string[];
+  content(version: string): Promise<Buffer>;
 }
 
-function describe({ versions }: Catalog, which: string): SandboxResponse {
+const assetHost = "release-assets.githubusercontent.com";
+
+const assetNames = ({ file, name }: Project, version: string) => [file, `${name}_${version.slice(1)}_checksums.txt`];
+
+const assetsOf = (projects: Project[]) =>
+  projects.flatMap((project) =>
+    project.versions.flatMap((version) =>
+      assetNames(project, version).map((name) => {
+        const path = `/${project.repository}/releases/download/${version}/${name}`;
+        return { project, version, name, path };
+      }),
+    ),
+  );
+
+function describe(project: Project, which: string): SandboxResponse {
+  const { versions } = project;
   const version = which === "latest" ? versions.at(-1) : versions.find((one) => which === `tags/${one}`);
   if (!version) return notFound();
-  const assets = assetNames(version).map((name) => ({
-    name,
-    browser_download_url: `${releases}/download/${version}/${name}`,
-  }));
+  const assets = assetsOf([project])
+    .filter((asset) => asset.version === version)
+    .map(({ name, path }) => ({ name, browser_download_url: `https://github.com${path}` }));
   return ok({ tag_name: version, name: version, draft: false, prerelease: false, assets });
 }
 
-/** fluxcd/flux2 as github.com shows it. */
-export function fluxProject(catalog: Catalog): PublicProjects {
+const redirect = (location: string) => ({ status: 302, headers: { location } });
+
+/** The projects' releases as github.com shows them. */
+export function releasePages(projects: Project[]): PublicProjects {
+  function split(path: string) {
+    const [, repository, rest = ""] = /^\/([^/]+\/[^/]+)\/releases\/(.+)$/.exec(path) ?? [];
+    return { project: projects.find((one) => one.repository === repository), rest };
+  }
   return {
     api(path) {
-      const which = /^\/repos\/fluxcd\/flux2\/releases\/(.+)$/.exec(path)?.[1];
-      return which ? describe(catalog, which) : undefined;
+      const { project, rest } = split(path.replace(/^\/repos/, ""));
+      return project && describe(project, rest);
     },
     web(path) {
-      const asset = /^\/fluxcd\/flux2\/releases\/download\/(.+)$/.exec(path)?.[1];
-      if (!asset || !findAsset(catalog, asset)) return undefined;
-      return { status: 302, headers: { location: `https://${assetHost}/flux2/${asset}` } };
+      const { project, rest } = split(path);
+      if (project && rest.startsWith("latest/download/")) {
+        return redirect(`https://github.com${path.replace("latest/download", `download/${project.versions.at(-1)}`)}`);
+      }
+      return assetsOf(projects).some((asset) => asset.path === path)
+        ? redirect(`https://${assetHost}${path}`)
+        : undefined;
     },
   };
 }
 
 /** The host to which GitHub redirects downloads. */
-export function releaseAssets(catalog: Catalog): Service {
+export function releaseAssets(projects: Project[]): Service {
   return {
     answersFor: (host) => host === assetHost,
     async handle({ url, headers }) {
       if (headers.authorization) return { status: 400, body: "A credential followed a redirect to another host." };
-      const asset = findAsset(catalog, url.pathname.replace(/^\/flux2\//, ""));
-      if (!asset) return missing;
-      const archive = await catalog.archive(asset.version);
-      const checksums = `${createHash("sha256").update(archive).digest("hex")}  ${archiveName}\n`;
-      const body = asset.name === archiveName ? archive : checksums;
+      const asset = assetsOf(projects).find(({ path }) => path === url.pathname);
+      if (!asset) return { status: 404, body: "Not Found" };
+      const { project, version, name } = asset;
+      const content = await project.content(version);
+      const checksums = `${createHash("sha256").update(content).digest("hex")}  ${project.file}\n`;
+      const body = name === project.file ? content : checksums;
       return { status: 200, headers: { "content-type": "application/octet-stream" }, body };
     },
   };
