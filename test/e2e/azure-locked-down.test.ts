@@ -135,3 +135,16 @@ test("a private cluster with its network, vault and registry in the same files",
   await succeeded(runOn(box, "destroy", documents));
   expect(await box.inventory()).toEqual(start);
 });
+
+test("Flux leaves an Entra-only cluster that stays, and takes the caller's grant along", async () => {
+  const box = await open({ lag: 0.5 });
+  const entra = { azureRbac: true, disableLocalAccounts: true };
+  await succeeded(runOn(box, "apply", [group("kept"), cluster("kept", { entra })]));
+  const start = await box.inventory();
+  const bootstrap = flux("kept");
+  bootstrap.spec.cluster.aks = { id: clusterId("kept", "kept") };
+  await succeeded(runOn(box, "apply", [bootstrap]));
+  const { stdout } = await succeeded(runOn(box, "destroy", [bootstrap]));
+  expect(stdout).toContain("delete Flux installation");
+  expect(await box.inventory()).toEqual(start);
+});

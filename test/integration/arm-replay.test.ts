@@ -5,6 +5,7 @@ import { operate } from "../../src/azure/arm/operations.ts";
 import { roleAssignment } from "../../src/azure/resources/role-assignment.ts";
 import { createContext, openSession, startRun } from "../../src/engine/session.ts";
 import { notKnown } from "../../src/engine/value.ts";
+import { kubeletOutput } from "../support/azure.ts";
 import { cassettes, readCassette } from "../support/cassette.ts";
 
 const zero = "00000000-0000-0000-0000-000000000000";
@@ -101,7 +102,7 @@ test("the kubelet identity is unknown in the create's answer, and read from the 
   expect(clusterOutputs(bodies[0]).kubeletIdentity).toBe(notKnown);
   const finished = bodies.find((body) => body.properties.provisioningState === "Succeeded");
   expect(clusterOutputs(finished)).toMatchObject({
-    kubeletIdentity: finished.properties.identityProfile.kubeletidentity,
+    kubeletIdentity: kubeletOutput(finished),
     controlPlaneIdentity: { objectId: finished.identity.principalId },
   });
 });

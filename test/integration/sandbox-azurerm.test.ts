@@ -94,9 +94,7 @@ async function kubeletIdentity(...args) {
   const { code, stdout, stderr } = await box.garboard(["output", ...args, "--json"]);
   expect(code, stderr).toBe(0);
   const { clientId, objectId, resourceId } = JSON.parse(stdout).kubeletIdentity;
-  // AKS spells this segment in lower case, and azurerm rewrites it.
-  const id = resourceId.replace("/resourcegroups/", "/resourceGroups/");
-  return { client_id: clientId, object_id: objectId, user_assigned_identity_id: id };
+  return { client_id: clientId, object_id: objectId, user_assigned_identity_id: resourceId };
 }
 
 test("the provider creates a group, an identity, a cluster and a role assignment", async () => {
@@ -119,4 +117,14 @@ test("its data source reads Garboard's cluster with the kubelet identity that Ga
 test("Garboard reads the provider's cluster", async () => {
   expect(outputs.theirs.object_id).not.toBe(outputs.ours.object_id);
   expect(await kubeletIdentity("AksCluster", "--id", clusterId("theirs", "theirs"))).toEqual(outputs.theirs);
+});
+
+test("the provider's cluster imports into a manifest whose adoption changes only markers", async () => {
+  const { stdout: input } = await box.garboard(["import", "--id", clusterId("theirs", "theirs")]);
+  const { code, stdout, stderr } = await box.garboard(["plan", "-f", "-", "--adopt", "--json"], { input });
+  expect(code, stderr).toBe(0);
+  const changed = JSON.parse(stdout).changes.flatMap(({ type, fields }) =>
+    fields.map(({ field }) => `${type} ${field}`),
+  );
+  expect(changed).toEqual(["azure/aks-cluster owner", "azure/aks-pool owner"]);
 });
