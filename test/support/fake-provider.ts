@@ -21,6 +21,7 @@ function houseKind(world) {
     },
     diff: ({ desired, current }) => diffFields(desired, current, immutable),
     outputs: ({ size }, { id }) => ({ id, size }),
+    forecast: async ({ address: { id } }) => ({ id }),
     async converge({ address: { id }, desired }, context) {
       world.seenSecret = await context.session.secrets("default", "key");
       world.writes.push(`put ${id}`);

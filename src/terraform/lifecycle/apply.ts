@@ -10,6 +10,12 @@ import { assess, cannotChange } from "./assess.ts";
 import { foundIds, holding, mainChanges, withoutNamesakes } from "./objects.ts";
 import { type Connected, type Result, waivedIn } from "./operation.ts";
 
+const unrecorded = {
+  code: "not-recorded",
+  message: "What this create has made so far is not in the state, so that it is finished and not replaced.",
+  fix: "Apply again. To be rid of it instead, import it and destroy it.",
+};
+
 /** A create or an update. Both start from what is there, so either resumes one that did not finish. */
 export function converge(operation: Connected, planned: TfObject, isCreate: boolean): Promise<Result> {
   const { model, notes, claims, run } = operation;
@@ -20,7 +26,10 @@ export function converge(operation: Connected, planned: TfObject, isCreate: bool
     const refusals = [...immutable.map((change) => cannotChange(change, fix)), ...problems];
     if (refusals.length > 0) throw new ProblemError(...refusals);
     if (isCreate) for (const id of foundIds(plan.changes)) claims.ids.add(id);
-    const { knowledge } = await carryOut(plan, run);
+    const { knowledge } = await carryOut(plan, run).catch((error: unknown) => {
+      if (isCreate) operation.warn(unrecorded);
+      throw error;
+    });
     const state = settle(planned, { ...outputsOf(model, graph, knowledge), drift: [] }) as TfObject;
     return { state, notes: { ...notes, imported: undefined } };
   });

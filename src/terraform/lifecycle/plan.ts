@@ -19,7 +19,7 @@ export async function plan(operation: Operation, prior: TfObject | null, config:
   const secrets = isObject(config.secrets) ? Object.keys(config.secrets) : undefined;
   const notes = { unset: unsetIn(model, inputs), secrets };
   if (!prior) {
-    await checkCreate({ ...operation, notes: {} }, proposal);
+    await checkCreate(operation, proposal);
     return { state: plannedCreate(proposal), notes };
   }
   const earlier = inputsOf(model, prior, operation.notes);
@@ -65,8 +65,8 @@ async function examine(operation: Connected, proposal: Proposal, earlier: TfObje
   const before = await recentSurvey(operation, earlier);
   const after = changed.length === 0 ? before : await survey(operation, graph);
   if (movesAway(before, after)) return { replace: changed, atRest: false };
-  if (!hasUnknown(inputs) && differences(after, operation.notes.imported).length === 0)
-    return { replace: [], atRest: true };
+  const work = differences(after, operation.notes.imported);
+  if (!hasUnknown(inputs) && work.length === 0) return { replace: [], atRest: true };
 
   const assessment = await assess(operation, graph, config);
   const { immutable } = assessment;

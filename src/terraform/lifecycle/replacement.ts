@@ -1,17 +1,17 @@
 import type { Change, Plan } from "../../engine/plan.ts";
 import { snakeCase } from "../values/shape.ts";
-import { foundIds, mainChanges } from "./objects.ts";
+import { mainChanges } from "./objects.ts";
 
 /** Whether the new inputs mean another object, so that an update would leave the old one behind. */
 export function movesAway(before: Plan, after: Plan): boolean {
-  const kept = foundIds(after.changes);
-  return foundIds(mainChanges(before).filter(({ found }) => found?.status !== "met" || isOnly(before))).some(
-    (id) => !kept.includes(id),
-  );
+  const main = mainChanges(before);
+  const now = new Map(after.changes.map(({ found }) => [found?.id, found?.status]));
+  return main.some(({ found }) => {
+    // Somebody else's equal object counts only where it is all that the resource stands for.
+    if (!found || (found.status === "met" && main.length > 1)) return false;
+    return !now.has(found.id) || (found.status === "ours" && now.get(found.id) === "met");
+  });
 }
-
-/** Somebody else's equal object can be all that a resource stands for, and its id is then the resource's. */
-const isOnly = (plan: Plan) => mainChanges(plan).length === 1;
 
 /** Terraform marks these in its plan. All changed inputs stand in where the engine's field is none of them. */
 export function forcing(changed: readonly string[], immutable: readonly Change[]): string[] {

@@ -31,7 +31,7 @@ describe("a create", () => {
 
   test("that fails leaves no state to taint, and the next one goes on with the same object", async () => {
     world.failing = true;
-    expect(await provider.apply(config)).toMatchObject({ state: null, codes: ["no-bricks"] });
+    expect(await provider.apply(config)).toMatchObject({ state: null, codes: ["no-bricks", "warning not-recorded"] });
     world.failing = false;
     expect((await provider.plan(config)).codes).toEqual(["warning resuming"]);
     expect((await provider.apply(config)).state.id).toBe("elm/home");
@@ -43,21 +43,21 @@ describe("a create", () => {
     const applying = provider.apply(config);
     await vi.waitUntil(() => world.writes.length > 0, 30_000);
     await provider.stop();
-    expect(await applying).toMatchObject({ state: null, codes: ["interrupted"] });
+    expect(await applying).toMatchObject({ state: null, codes: ["interrupted", "warning not-recorded"] });
   });
 
   test("returns a stuck wait's cause and fix, although the cause goes back and forth", async () => {
     let turn = 0;
     world.stuck = () => ({ cause: `Rain ${turn++ % 2}.`, fix: "Cover it." });
     const { codes, diagnostics } = await provider.apply({ ...config, timeouts: { stall: "1s" } });
-    expect(codes).toEqual(["stalled"]);
+    expect(codes).toEqual(["stalled", "warning not-recorded"]);
     expect(diagnostics[0].detail).toMatch(/Cause: Rain \d\.\s+Fix: Cover it\./);
   });
 
   test("sits out a wait that has no fix, until the timeout", async () => {
     world.stuck = () => ({ cause: "Drying." });
     const { codes, diagnostics } = await provider.apply({ ...config, timeouts: { stall: "1ms", create: "2s" } });
-    expect(codes).toEqual(["timeout"]);
+    expect(codes).toEqual(["timeout", "warning not-recorded"]);
     expect(diagnostics[0].detail).toMatch(/Drying.*timeouts block/s);
   });
 
@@ -130,6 +130,12 @@ describe("once it exists", () => {
     expect((await provider.refresh(instance)).state).toBeNull();
   });
 
+  test("an object that is sought in another account is not taken for gone", async () => {
+    world.objects.clear();
+    const moved = { ...instance, state: { ...instance.state, id: "other-town/elm/home" } };
+    expect((await provider.refresh(moved)).codes).toEqual(["account-changed"]);
+  });
+
   test.each([
     [{ size: 4 }, []],
     [{ size: notKnown }, []],
@@ -182,6 +188,13 @@ describe("an object that somebody else made", () => {
     expect(world.writes).toEqual([]);
     await provider.apply({ ...matching, size: 4 }, imported);
     expect(world.objects.get("elm/home")).toMatchObject({ size: 4, owner: { manager: "terraform" } });
+  });
+
+  test("can be replaced once it is imported", async () => {
+    const sandy = { ...matching, ground: "sand" };
+    const { replace, notes } = await provider.plan(sandy, await provider.import("elm/home"));
+    expect(replace).toEqual(["ground"]);
+    expect((await provider.plan(sandy, { notes })).codes).toEqual([]);
   });
 
   test("can be destroyed once it is imported", async () => {
