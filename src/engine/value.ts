@@ -1,9 +1,16 @@
+import { randomBytes } from "node:crypto";
 import { mapValues } from "../common/records.ts";
 import type { Resource } from "./resource.ts";
 
 /** Stands for a value that exists only after another resource has been applied. */
 export const notKnown: unique symbol = Symbol("not known yet");
 export type NotKnown = typeof notKnown;
+
+/**
+ * Stands in a spec for a text that a door does not know yet, as Terraform may not. An input that holds it is not known.
+ * It is new in each process, so no user's text can hold it.
+ */
+export const placeholder = `known-after-apply-${randomBytes(6).toString("hex")}`;
 
 /** A record as a plan sees it: any field may be unknown so far. */
 export type Planned<T> = { readonly [Key in keyof T]: T[Key] | NotKnown };
@@ -28,7 +35,7 @@ export class Value<T> {
     if (input instanceof Value) return input;
     return new Value<T>(
       () => [],
-      () => input,
+      () => (typeof input === "string" && input.includes(placeholder) ? notKnown : input),
     );
   }
 

@@ -3,7 +3,7 @@ import { isRecord, mapValues } from "../common/records.ts";
 import { buildGraph, type Graph } from "../engine/graph.ts";
 import type { Kind } from "../engine/kind.ts";
 import { apiVersion, type Manifest, stackLabel } from "../engine/manifest.ts";
-import { type Inputs, notKnown, Value } from "../engine/value.ts";
+import { type Inputs, notKnown, placeholder, Value } from "../engine/value.ts";
 import { envelopeOf } from "../manifest/envelope.ts";
 import { type FieldPath, parseField } from "../manifest/field-path.ts";
 import { checkDocument } from "../manifest/schema-problems.ts";
@@ -18,8 +18,6 @@ export interface Draft {
   /** False when more than texts is unknown, so that it is not known which objects there will be. */
   readonly hasShape: boolean;
 }
-
-export const placeholder = "known-after-apply";
 
 /** `inputs` has its defaults filled in. Drafts with different `salt`s differ exactly in what is unknown. */
 export function draftOf(model: Model, inputs: TfObject, salt = ""): Draft {

@@ -3,12 +3,10 @@ import { mapValues } from "../common/records.ts";
 import type { Graph } from "../engine/graph.ts";
 import { manifestOutputs } from "../engine/outputs.ts";
 import type { Knowledge } from "../engine/value.ts";
-import { respell } from "../kinds/terraform/traits.ts";
 import type { Model } from "./model.ts";
 import type { Notes } from "./notes.ts";
 import { fromData, withDefaults } from "./values/convert.ts";
-import type { ObjectShape, Shape } from "./values/shape.ts";
-import { isObject, mapParts, type TfObject, type TfValue } from "./values/value.ts";
+import { isObject, type TfObject, type TfValue } from "./values/value.ts";
 
 /** What the user asked for, out of a configuration or a state, with the defaults filled in. */
 export function inputsOf(model: Model, value: TfObject, { unset = [] }: Notes = {}): TfObject {
@@ -29,13 +27,7 @@ export function changedInputs(before: TfObject, after: TfObject): string[] {
 
 export function outputsOf(model: Model, { expansions }: Graph, knowledge: Knowledge): TfObject {
   const [outputs] = expansions.map((expansion) => manifestOutputs(expansion, knowledge));
-  return published(model.outputs, outputs);
-}
-
-export function published(shape: ObjectShape, outputs: unknown): TfObject {
-  const spelled = (inner: Shape, value: TfValue): TfValue =>
-    typeof value === "string" ? respell(value) : mapParts(inner, value, spelled);
-  return spelled(shape, fromData(shape, outputs)) as TfObject;
+  return fromData(model.outputs, outputs) as TfObject;
 }
 
 /** Where an input and an output share a name, what the user wrote wins. */

@@ -1,4 +1,5 @@
 import type { Problem } from "../common/problem.ts";
+import { placeholder } from "../engine/value.ts";
 import { type FieldPath, parseField } from "../manifest/field-path.ts";
 import type { Model } from "./model.ts";
 import { type Diagnostic, type Path, severities } from "./protocol/messages.ts";
@@ -14,6 +15,7 @@ const fixes: Readonly<Record<string, string>> = {
 /** A manifest's field names in a sentence become those of the resource. */
 export function reword(text: string): string {
   return text
+    .replace(new RegExp(`${placeholder}-\\d+`, "g"), "(known after apply)")
     .replace(/(?<![\w./-])(?:spec|metadata)\.([A-Za-z][\w.[\]]*)/g, (_, field: string) => snakeCase(field))
     .replace(/needs exactly one of ref, id(?!,)/, "needs id")
     .replace("one of ref, ", "one of ")

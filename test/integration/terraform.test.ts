@@ -1,7 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { describe, expect, test } from "vitest";
-import { clusterId, until } from "../support/azure.ts";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { clusterId, groupId, until } from "../support/azure.ts";
 import { example, header, sandboxForTest, shop, unwrapped, useProvider } from "../support/provider.ts";
 
 const project = useProvider();
@@ -51,6 +53,31 @@ test("tofu: two Azure clouds go through aliases", async () => {
   await clouds.expectEmptyPlan();
   await clouds.destroy();
   expect(await box.inventory()).toEqual(start);
+});
+
+test("terraform: it signs in with a token from GitHub Actions", async () => {
+  const box = await sandboxForTest();
+  const value = readFileSync(box.env.GARBOARD_SANDBOX_AZURE_FEDERATED_TOKEN_FILE, "utf8").trim();
+  const requests = [];
+  const runner = createServer(({ url, headers }, response) => {
+    requests.push(`${headers.authorization} ${decodeURIComponent(url)}`);
+    response.end(JSON.stringify({ value }));
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => runner.close());
+  await once(runner, "listening");
+  const job = await project(
+    box,
+    `${header}data "garboard_azure_resource_group" "platform" { id = "${groupId("platform")}" }`,
+    "terraform",
+    {
+      ARM_CLIENT_SECRET: "",
+      ARM_USE_OIDC: "true",
+      ACTIONS_ID_TOKEN_REQUEST_URL: `http://127.0.0.1:${runner.address().port}/token?job=1`,
+      ACTIONS_ID_TOKEN_REQUEST_TOKEN: "of-this-job",
+    },
+  );
+  expect(await job.must("plan")).toContain("Read complete");
+  expect(requests).toEqual(["Bearer of-this-job /token?job=1&audience=api://AzureADTokenExchange"]);
 });
 
 const flux = `

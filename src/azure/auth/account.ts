@@ -29,6 +29,7 @@ export async function accountFor(context: Context): Promise<Account> {
 async function globalAccount({ env, redactor, localAccess }: Session): Promise<Account> {
   redactor.hide(env.AZURE_CLIENT_SECRET);
   redactor.hide(env.AZURE_CLIENT_CERTIFICATE_PASSWORD);
+  redactor.hide(env.AZURE_FEDERATED_TOKEN_URL_BEARER);
   const named = globalCloud(env);
   const signIn = signInFrom(env);
   if (signIn) {

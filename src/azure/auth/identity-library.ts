@@ -36,7 +36,7 @@ export async function requestToken(account: Account, audience: string, http: Tra
     },
   };
   // Minted here, so that a fault in minting keeps its own words.
-  const assertion = "assertion" in account.signIn ? await account.signIn.assertion() : "";
+  const assertion = "assertion" in account.signIn ? await account.signIn.assertion(http) : "";
   try {
     const token = await credentialFor(account, httpClient, assertion).getToken(`${audience}/.default`);
     if (!token) throw new Error("No token was issued.");

@@ -1,6 +1,8 @@
 import type { Environment } from "../../common/environment.ts";
 import { ProblemError } from "../../common/problem.ts";
+import type { Transport } from "../../net/transport.ts";
 import { isGuid } from "../ids.ts";
+import { pipelineToken } from "./pipeline-token.ts";
 
 interface Application {
   readonly tenantId: string;
@@ -11,7 +13,7 @@ export type SignIn =
   | (Application & { readonly method: "client secret"; readonly secret: string })
   | (Application & { readonly method: "certificate"; readonly path: string; readonly password?: string })
   | (Application & { readonly method: "certificate"; readonly pem: string; readonly password?: string })
-  | (Application & { readonly method: "workload identity"; assertion(): Promise<string> })
+  | (Application & { readonly method: "workload identity"; assertion(http: Transport): Promise<string> })
   | (Application & { readonly method: "federated token"; readonly path: string })
   | { readonly method: "managed identity"; readonly clientId?: string }
   | { readonly method: "az login"; readonly subscriptionId: string };
@@ -38,6 +40,14 @@ export function signInFrom(settings: Environment): SignIn | undefined {
   if (settings.AZURE_FEDERATED_TOKEN_FILE) {
     return { method: "federated token", ...application(), path: settings.AZURE_FEDERATED_TOKEN_FILE };
   }
+  const {
+    AZURE_FEDERATED_TOKEN: token,
+    AZURE_FEDERATED_TOKEN_URL: url,
+    AZURE_FEDERATED_TOKEN_URL_BEARER: bearer,
+  } = settings;
+  if (token) return { method: "workload identity", ...application(), assertion: async () => token.trim() };
+  if (url)
+    return { method: "workload identity", ...application(), assertion: (http) => pipelineToken(url, bearer, http) };
   return undefined;
 }
 

@@ -18,12 +18,19 @@ const attributes: Readonly<Record<string, Omit<Setting, "variables">>> = {
   client_certificate_path: { description: "A PEM file with the application's certificate and key." },
   client_certificate_password: { description: "The password of that key.", sensitive: true },
   use_oidc: { description: "Sign in with a federated token.", type: "bool" },
+  oidc_token: { description: "The federated token.", sensitive: true },
+  oidc_request_url: { description: "Where GitHub Actions hands out the federated token." },
+  oidc_request_token: { description: "The bearer token for that request.", sensitive: true },
   oidc_token_file_path: { description: "A file that holds the federated token." },
   use_aks_workload_identity: { description: "Sign in as the pod that Terraform runs in.", type: "bool" },
   use_msi: { description: "Sign in with this machine's managed identity.", type: "bool" },
 };
 
-const otherVariables: Readonly<Record<string, string[]>> = { metadata_host: ["ARM_METADATA_HOSTNAME"] };
+const otherVariables: Readonly<Record<string, string[]>> = {
+  metadata_host: ["ARM_METADATA_HOSTNAME"],
+  oidc_request_url: ["ARM_OIDC_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_URL"],
+  oidc_request_token: ["ARM_OIDC_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"],
+};
 
 /** Named as azurerm names them. */
 export const azureSettings = mapValues(attributes, (attribute, name) => ({
@@ -36,6 +43,8 @@ const noSignIn = {
   AZURE_CLIENT_CERTIFICATE_PATH: undefined,
   AZURE_CLIENT_CERTIFICATE_PASSWORD: undefined,
   AZURE_FEDERATED_TOKEN_FILE: undefined,
+  AZURE_FEDERATED_TOKEN: undefined,
+  AZURE_FEDERATED_TOKEN_URL: undefined,
   AZURE_TOKEN_CREDENTIALS: undefined,
 };
 
@@ -63,9 +72,13 @@ function signIn(values: Environment): Environment | undefined {
   return isOn(values.use_msi) ? { AZURE_TOKEN_CREDENTIALS: "ManagedIdentityCredential" } : undefined;
 }
 
-function federation({ oidc_token_file_path: path }: Environment): Environment {
+function federation(values: Environment): Environment {
+  const { oidc_token: token, oidc_token_file_path: path, oidc_request_url: url, oidc_request_token: bearer } = values;
+  if (token) return { AZURE_FEDERATED_TOKEN: token };
   if (path) return { AZURE_FEDERATED_TOKEN_FILE: path };
-  throw invalid("use_oidc is set, and there is no token.", "Set oidc_token_file_path.");
+  if (url) return { AZURE_FEDERATED_TOKEN_URL: url, AZURE_FEDERATED_TOKEN_URL_BEARER: bearer };
+  const fix = "Set oidc_token or oidc_token_file_path. In GitHub Actions, give the job the permission id-token: write.";
+  throw invalid("use_oidc is set, and there is no token.", fix);
 }
 
 const cloudNames: Readonly<Record<string, string>> = {

@@ -10,7 +10,9 @@ export const outputAliases: Readonly<Record<string, Readonly<Record<string, stri
  * each output with the spec fields that can change it. `true` stands for any update, and is
  * assumed for a list, a map or free-form data that is not named here.
  */
-export const movingOutputs: Readonly<Record<string, Readonly<Record<string, readonly string[] | true>>>> = {};
+export const movingOutputs: Readonly<Record<string, Readonly<Record<string, readonly string[] | true>>>> = {
+  AksCluster: { controlPlaneIdentity: ["kms", "kubeletIdentity"] },
+};
 
 /**
  * Findings that another resource of the same apply may yet mend, as when it creates the thing that is missing.
@@ -24,6 +26,3 @@ export const mendableCodes: readonly string[] = [
   "kubeconfig-invalid",
   "group-not-empty",
 ];
-
-/** AKS answers with `resourcegroups` in its ids, which azurerm refuses as an input. */
-export const respell = (output: string) => output.replace(/^(\/subscriptions\/[^/]+\/resource)groups\//, "$1Groups/");

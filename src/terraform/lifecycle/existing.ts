@@ -2,7 +2,7 @@ import { ProblemError } from "../../common/problem.ts";
 import { describeById, readById } from "../../engine/describe.ts";
 import { manifestOutputs } from "../../engine/outputs.ts";
 import { graphOf } from "../draft.ts";
-import { inputsOf, published, unsetIn } from "../state.ts";
+import { inputsOf, unsetIn } from "../state.ts";
 import { fromData } from "../values/convert.ts";
 import type { ObjectShape } from "../values/shape.ts";
 import type { TfObject } from "../values/value.ts";
@@ -25,7 +25,7 @@ export async function readDataSource(operation: Connected, shape: ObjectShape, i
   const { model, run } = operation;
   const outputs = model.kind.read ? await readById(model.kind, id, run) : await describedOutputs(operation, id);
   // The cloud may spell the id in another case, and Terraform wants back what it gave.
-  return { ...published(shape, outputs), id };
+  return { ...(fromData(shape, outputs) as TfObject), id };
 }
 
 async function describedOutputs(operation: Connected, id: string) {
