@@ -3,7 +3,7 @@ import { type Problem, ProblemError } from "../../common/problem.ts";
 import { mapValues } from "../../common/records.ts";
 import { mendableCodes } from "../../kinds/terraform/traits.ts";
 import { draftOf, graphIfPossible } from "../draft.ts";
-import { changedInputs, inputsOf, unsetIn } from "../state.ts";
+import { changedInputs, inputsOf, outputsOf, unsetIn } from "../state.ts";
 import { hasUnknown, isObject, settle, type TfObject } from "../values/value.ts";
 import { type Assessment, assess, cannotChange } from "./assess.ts";
 import { mainChanges } from "./objects.ts";
@@ -66,7 +66,8 @@ async function examine(operation: Connected, proposal: Proposal, earlier: TfObje
   const after = changed.length === 0 ? before : await survey(operation, graph);
   if (movesAway(before, after)) return { replace: changed, atRest: false };
   const work = differences(after, operation.notes.imported);
-  if (!hasUnknown(inputs) && work.length === 0) return { replace: [], atRest: true };
+  const [had, has] = [before, after].map((seen) => outputsOf(model, seen.graph, seen.expected));
+  if (!hasUnknown(inputs) && work.length === 0) return { replace: [], atRest: isDeepStrictEqual(had, has) };
 
   const assessment = await assess(operation, graph, config);
   const { immutable } = assessment;
