@@ -1,14 +1,22 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
-import { type SandboxOptions, startSandbox } from "./start.ts";
+import { type Sandbox, type SandboxOptions, startSandbox } from "./start.ts";
 
 type Ending = number | NodeJS.Signals;
 
 const relayed = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
-/** Starts a sandbox, runs the command inside, cleans up, and ends this process as the command ended. */
-export async function runInSandbox(options: SandboxOptions, command: string, args: readonly string[]): Promise<never> {
+/**
+ * Starts a sandbox, runs the command inside, cleans up, and ends this process as the command ended.
+ * `prepare` may change the sandbox first, and gives the command its standard input.
+ */
+export async function runInSandbox(
+  options: SandboxOptions,
+  command: string,
+  args: readonly string[],
+  prepare?: (sandbox: Sandbox) => Promise<string>,
+): Promise<never> {
   let child: ChildProcess | undefined;
   let early: NodeJS.Signals | undefined;
   const relay = (signal: NodeJS.Signals) => {
@@ -23,10 +31,16 @@ export async function runInSandbox(options: SandboxOptions, command: string, arg
     child?.kill();
     void sandbox.stop().finally(() => process.exit(1));
   });
-  let ending: Ending | undefined = early;
+  let ending: Ending | undefined;
   try {
+    const input = await prepare?.(sandbox);
+    ending = early;
     if (ending === undefined) {
-      child = spawn(command, args, { env: sandbox.environment, stdio: "inherit" });
+      child = spawn(command, args, {
+        env: sandbox.environment,
+        stdio: [prepare ? "pipe" : "inherit", "inherit", "inherit"],
+      });
+      child.stdin?.on("error", () => {}).end(input);
       ending = await endOf(child, command);
     }
   } finally {

@@ -35,6 +35,8 @@ export type Tunnel = (socket: Duplex, record?: Recorder) => void;
 
 /** One simulated outside system. */
 export interface Service {
+  /** What a rehearsal adds to. */
+  readonly state?: object;
   answersFor(host: string): boolean;
   handle(request: SandboxRequest): Promise<SandboxResponse> | SandboxResponse;
   /** Whether the request asks for a change. By default every method but GET and HEAD does. */
@@ -76,6 +78,8 @@ export type KubeMode = "embedded" | "management" | "real";
 export interface Surroundings {
   readonly faults: ReadonlySet<string>;
   readonly kube?: KubeMode;
+  /** Whether pods are kept from this machine's own servers too. */
+  readonly sealed?: boolean;
   /** How long a new grant takes to count. */
   readonly lagMs: number;
   /** What each simulated delay is multiplied by. The lag is not one of them. */

@@ -16,11 +16,15 @@ export interface SandboxOptions {
   readonly faults?: readonly string[];
   readonly lagSeconds?: number;
   readonly kube?: KubeMode;
+  readonly sealed?: boolean;
 }
 
 export interface Sandbox {
   /** The whole environment for a command that runs inside. */
   readonly environment: NodeJS.ProcessEnv;
+  /** The services, which may still be added to. */
+  readonly world: Service[];
+  readonly surroundings: Surroundings;
   stop(): Promise<void>;
 }
 
@@ -53,25 +57,27 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   };
   try {
     const lagMs = (options.lagSeconds ?? 1) * 1000;
-    services.push(
-      ...(await buildWorld({
-        faults,
-        kube: options.kube,
-        lagMs,
-        delayScale,
-        issuers: new Map(),
-        directory,
-        authority,
-        call,
-      })),
-    );
+    const { kube, sealed } = options;
+    const surroundings: Surroundings = {
+      faults,
+      kube,
+      sealed,
+      lagMs,
+      delayScale,
+      issuers: new Map(),
+      directory,
+      authority,
+      call,
+    };
+    await buildWorld(surroundings, services);
     const enclosed = enclose(process.env, {
       directory,
       proxyUrl: await proxy.listen(),
       authorityCertificate: authority.certificate,
       garboard: [process.execPath, ...process.argv.slice(1, 2)],
     });
-    return { environment: Object.assign(enclosed, ...services.map((service) => service.environment?.())), stop };
+    const environment = Object.assign(enclosed, ...services.map((service) => service.environment?.()));
+    return { environment, world: services, surroundings, stop };
   } catch (error) {
     await stop();
     throw error;

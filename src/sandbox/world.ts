@@ -4,8 +4,7 @@ import { ociServices } from "./oci/index.ts";
 import type { Service, Surroundings } from "./service.ts";
 
 /** The simulated systems. The first one that answers for a host gets its requests. */
-export async function buildWorld(surroundings: Surroundings): Promise<Service[]> {
-  const world: Service[] = [];
+export async function buildWorld(surroundings: Surroundings, world: Service[] = []): Promise<Service[]> {
   const gitOps = await gitOpsServices(surroundings, world);
   const clouds = await Promise.all(
     [azureServices, ociServices].map((cloud) => cloud(surroundings, gitOps.clusterHost)),

@@ -2,14 +2,19 @@ import type { ClusterHost, Surroundings } from "../service.ts";
 import { Operations } from "./arm/operations.ts";
 import { Store } from "./arm/store.ts";
 import { Access } from "./authorization/access.ts";
+import type { Role } from "./authorization/roles.ts";
 import { type Delays, scaledDelays } from "./delays.ts";
 import { Directory } from "./entra/directory.ts";
 import { type CloudProfile, wellKnownIds } from "./profiles.ts";
 
-/** All the state of one Azure cloud: one tenant with one subscription. */
+/** All the state of one Azure cloud: one tenant, with one subscription unless a rehearsal adds more. */
 export class Cloud {
   readonly ids: ReturnType<typeof wellKnownIds>;
   readonly subscriptionScope: string;
+  readonly subscriptionIds: Set<string>;
+  /** Roles and providers beyond those that every cloud has. */
+  readonly moreRoles: Role[] = [];
+  readonly moreNamespaces: string[] = [];
   readonly directory = new Directory();
   readonly access: Access;
   readonly store = new Store((id) => this.access.removeWithin(id));
@@ -27,11 +32,18 @@ export class Cloud {
   ) {
     this.ids = wellKnownIds(profile);
     this.subscriptionScope = `/subscriptions/${this.ids.subscription}`;
+    this.subscriptionIds = new Set([this.ids.subscription]);
     this.delays = scaledDelays(surroundings.delayScale);
     this.access = new Access(surroundings.lagMs);
   }
 
-  groupId(name: string): string {
-    return `${this.subscriptionScope}/resourceGroups/${name}`;
+  /** The subscription that an id lies in. */
+  subscriptionOf(id: string): string {
+    return `/subscriptions/${id.split("/")[2]?.toLowerCase()}`;
+  }
+
+  /** In the same subscription as the id `beside`. */
+  groupId(name: string, beside = this.subscriptionScope): string {
+    return `${this.subscriptionOf(beside)}/resourceGroups/${name}`;
   }
 }

@@ -16,7 +16,7 @@ export interface CloudProfile {
   readonly registryDomain: string;
   readonly vaultDomain: string;
   readonly storageDomain: string;
-  readonly locations: readonly string[];
+  readonly locations: string[];
 }
 
 export const aksServerApp = "6dae42f8-4368-4678-94ff-3960e28e3630";

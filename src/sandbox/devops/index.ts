@@ -26,6 +26,7 @@ export async function devOpsService(cloud: Cloud, userKeys: KeyPairKeyObjectResu
   await writeFile(keyFile, userKeys.privateKey.export({ type: "pkcs1", format: "pem" }), { mode: 0o600 });
   const serveSsh = devOpsSsh(organization, userKeys.publicKey);
   return {
+    state: organization,
     answersFor: (host) => routesByHost.has(host) || host === signInHost,
     handle: (request) => catchingRefusals(() => route(organization, request)),
     tunnel: (host, port) => (host === "ssh.dev.azure.com" && port === 22 ? serveSsh : undefined),

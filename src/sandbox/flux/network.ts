@@ -33,8 +33,6 @@ function socketPair(): [Duplex, Duplex] {
   return [near, far];
 }
 
-const isLoopback = (host: string) => host === "localhost" || host === "127.0.0.1";
-
 /** So that a test can put a real Git server under the stand-ins. Nothing else leaves the sandbox. */
 const callLoopback: Network["call"] = async ({ method, url, headers, body }) => {
   const { default: undici } = await import("undici");
@@ -42,7 +40,8 @@ const callLoopback: Network["call"] = async ({ method, url, headers, body }) => 
   return { status: response.statusCode, body: response.body };
 };
 
-export function podNetwork({ call, faults }: Surroundings, services: Service[]): Network {
+export function podNetwork({ call, faults, sealed }: Surroundings, services: Service[]): Network {
+  const isLoopback = (host: string) => !sealed && (host === "localhost" || host === "127.0.0.1");
   return {
     call: (request) => (isLoopback(request.url.hostname) ? callLoopback : call)(request),
     dial(host, port) {

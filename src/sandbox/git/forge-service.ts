@@ -27,6 +27,7 @@ export function forgeService(forge: Forge, front: Front = {}): Service {
   }
 
   return {
+    state: forge,
     answersFor: (name) => hosts.includes(name),
     handle(request) {
       const address = `https://${request.url.hostname}${request.url.pathname}`;

@@ -37,7 +37,8 @@ export const organization = "acme";
 
 /** The state of one Git host with one user, and who may reach its repositories with Git. */
 export class Forge implements GitAccess {
-  readonly token: string;
+  token: string;
+  readonly organizations = new Set([organization]);
   readonly repositories = new Map<string, HostedRepository>();
   readonly userKeys = new Map<number, PublicKey>();
   /** Tokens for the organisation's repositories alone, with the time at which each expires. */
@@ -113,7 +114,7 @@ export class Forge implements GitAccess {
     const tokens = presentedTokens(credential);
     const isUser = tokens.includes(this.token);
     if (!isUser && !tokens.some((token) => this.isAppToken(token))) return { status: 401, message: wording.badToken };
-    const allowed = repository && (isUser || readable || repository.owner === organization);
+    const allowed = repository && (isUser || readable || this.organizations.has(repository.owner));
     return allowed ? repository.storage : { status: 404, message: wording.missing };
   }
 

@@ -79,9 +79,9 @@ export function appRoutes(call: Call): Routes {
     "GET /app/installations/:": (id) => installedIf(id === `${installationId}`),
     "POST /app/installations/:/access_tokens": (id) =>
       refusal ?? (id === `${installationId}` ? newToken() : notFound()),
-    "GET /orgs/:/installation": (name) => installedIf(name.toLowerCase() === organization),
-    "GET /users/:/installation": (name) => installedIf(name.toLowerCase() === organization),
+    "GET /orgs/:/installation": (name) => installedIf(forge.organizations.has(name.toLowerCase())),
+    "GET /users/:/installation": (name) => installedIf(forge.organizations.has(name.toLowerCase())),
     "GET /repos/:/:/installation": (owner, name) =>
-      installedIf(forge.repository(`${owner}/${name}`)?.owner === organization),
+      installedIf(forge.organizations.has(forge.repository(`${owner}/${name}`)?.owner ?? "")),
   };
 }

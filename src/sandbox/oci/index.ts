@@ -17,6 +17,7 @@ export async function ociServices(surroundings: Surroundings, clusterHost: Clust
   // The handlers and their schemas are loaded only by a run that calls OCI.
   let gateway: Promise<(request: SandboxRequest) => ReturnType<Service["handle"]>> | undefined;
   const api: Service = {
+    state: cloud,
     answersFor: (host) => parseHost(host) !== undefined,
     async handle(request) {
       gateway ??= import("./api/gateway.ts").then(({ createGateway }) => createGateway(cloud));

@@ -10,7 +10,7 @@ export interface Region {
   readonly availabilityDomains: readonly string[];
 }
 
-function region(name: string, key: string, inIds: string, zone: string, domains: number): Region {
+export function region(name: string, key: string, inIds: string, zone: string, domains: number): Region {
   const availabilityDomains = Array.from({ length: domains }, (_, index) => `Sbox:${zone}-AD-${index + 1}`);
   return { name, key, inIds, availabilityDomains };
 }

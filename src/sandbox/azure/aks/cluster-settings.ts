@@ -83,7 +83,7 @@ function newNames({ cloud, target }: Call, location: string, requested: Requeste
   if (nodeResourceGroup.length > 80) {
     throw invalidParameter("nodeResourceGroup", `'${nodeResourceGroup}' is longer than 80 characters.`);
   }
-  if (cloud.store.get(cloud.groupId(nodeResourceGroup))) {
+  if (cloud.store.get(cloud.groupId(nodeResourceGroup, target.id))) {
     throw invalidParameter("nodeResourceGroup", `The resource group '${nodeResourceGroup}' already exists.`);
   }
   return { nodeResourceGroup, resourceUID: randomBytes(12).toString("hex") };

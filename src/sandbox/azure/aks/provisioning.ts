@@ -41,7 +41,7 @@ function startApiServer(cloud: Cloud, cluster: Cluster): void {
   apiServers.set(cluster, apiServer);
   cloud.store.put(cluster, async () => {
     if (cluster.identity?.principalId) cloud.directory.remove(cluster.identity.principalId);
-    const nodeGroup = cloud.store.get(cloud.groupId(nodeResourceGroup));
+    const nodeGroup = cloud.store.get(cloud.groupId(nodeResourceGroup, cluster.id));
     if (nodeGroup?.managedBy === cluster.id) await cloud.store.remove(nodeGroup.id);
     await (await apiServer).stop();
   });
@@ -57,7 +57,7 @@ function settleNodeGroup(cloud: Cloud, cluster: Cluster): void {
   };
   const fields = { location, tags };
   const group = cloud.store.put(
-    groupResource(cloud, properties.nodeResourceGroup, { ...fields, managedBy: cluster.id }),
+    groupResource(cloud, properties.nodeResourceGroup, { ...fields, managedBy: cluster.id }, cluster.id),
   );
   const type = "Microsoft.Network/publicIPAddresses";
   const name = properties.resourceUID;

@@ -23,7 +23,8 @@ export function requested(call: Call, before?: Resource): Resource {
   const { cloud, target } = call;
   requireParent(call);
   const body = bodyOf(call, envelope);
-  const tracked = target.group !== undefined && sameId(target.scope, cloud.groupId(target.group)) && !target.parentId;
+  const tracked =
+    target.group !== undefined && sameId(target.scope, cloud.groupId(target.group, target.id)) && !target.parentId;
   return {
     ...body,
     id: before?.id ?? target.id,

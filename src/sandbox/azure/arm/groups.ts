@@ -17,8 +17,15 @@ export function groupResource(
   cloud: Cloud,
   name: string,
   fields: { location: string; managedBy?: string; tags?: Tags },
+  beside?: string,
 ): Resource {
-  return { id: cloud.groupId(name), name, type: groupType, ...fields, properties: { provisioningState: "Succeeded" } };
+  return {
+    id: cloud.groupId(name, beside),
+    name,
+    type: groupType,
+    ...fields,
+    properties: { provisioningState: "Succeeded" },
+  };
 }
 
 function existing({ cloud, target }: Call): Resource {
@@ -28,7 +35,13 @@ function existing({ cloud, target }: Call): Resource {
 }
 
 export const groups: Handler = {
-  list: (call) => page(call, call.cloud.store.within("", groupType).filter(filterOf(call, "groups").matches)),
+  list: (call) =>
+    page(
+      call,
+      call.cloud.store
+        .within(call.cloud.subscriptionOf(call.target.id), groupType)
+        .filter(filterOf(call, "groups").matches),
+    ),
   get: (call) => ok(existing(call)),
   head: ({ cloud, target }) => ({ status: cloud.store.get(target.id) ? 204 : 404 }),
   put(call) {
@@ -39,7 +52,7 @@ export const groups: Handler = {
     const before = cloud.store.get(target.id);
     const { location, managedBy, tags } = bodyOf(call, groupBody);
     const fields = { location: checkedLocation(call, location, before), managedBy, tags: checkedTags(tags) };
-    const group = cloud.store.put(groupResource(cloud, before?.name ?? target.name, fields));
+    const group = cloud.store.put(groupResource(cloud, before?.name ?? target.name, fields, target.id));
     return { status: before ? 200 : 201, json: group };
   },
   patch(call) {
@@ -83,7 +96,7 @@ export const resources: Handler = {
     const { cloud, target } = call;
     const { byTag, matches } = filterOf(call, "resources");
     const summaries = cloud.store
-      .within(target.group ? cloud.groupId(target.group) : "")
+      .within(target.group ? cloud.groupId(target.group, target.id) : cloud.subscriptionOf(target.id))
       .filter(({ type, location }) => location && type !== groupType && type.split("/").length === 2)
       .filter(matches)
       .map(({ id, name, type, sku, kind, location, identity, tags }) => {

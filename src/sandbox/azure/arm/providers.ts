@@ -14,8 +14,8 @@ const namespaces = [
     .map((name) => `Microsoft.${name}`),
 ];
 
-export function requireKnownNamespace(given: string): string {
-  const namespace = namespaces.find((known) => sameId(known, given));
+export function requireKnownNamespace(cloud: Cloud, given: string): string {
+  const namespace = [...namespaces, ...cloud.moreNamespaces].find((known) => sameId(known, given));
   if (namespace) return namespace;
   throw armError(404, "InvalidResourceNamespace", `The resource namespace '${given}' is invalid.`);
 }
@@ -28,7 +28,7 @@ export function requireRegistered(cloud: Cloud, given: string): void {
 }
 
 function provider(cloud: Cloud, given: string) {
-  const namespace = requireKnownNamespace(given);
+  const namespace = requireKnownNamespace(cloud, given);
   const from = unregisteredAtFirst.includes(namespace) ? cloud.registeredAt.get(namespace) : 0;
   return {
     id: `${cloud.subscriptionScope}/providers/${namespace}`,
@@ -50,7 +50,7 @@ export const providers: Handler = {
 
 export const registration: Handler = {
   post({ cloud, target }) {
-    const namespace = requireKnownNamespace(target.namespace);
+    const namespace = requireKnownNamespace(cloud, target.namespace);
     if (!cloud.registeredAt.has(namespace))
       cloud.registeredAt.set(namespace, Date.now() + cloud.delays.registerProvider);
     return ok(provider(cloud, namespace));

@@ -22,6 +22,7 @@ const operationOf: Record<Verb, string> = {
 
 export function armService(cloud: Cloud): Service {
   return {
+    state: cloud,
     answersFor: (host) => host === cloud.profile.armHost,
     hides: (host) => cloud.privateHosts.has(host),
     async handle(request) {
@@ -47,10 +48,10 @@ function dispatch(cloud: Cloud, request: SandboxRequest) {
   const caller = authenticate(cloud, request);
   const target = parseTarget(request.url.pathname);
   const call: Call = { cloud, request, target, caller, apiVersion: apiVersionOf(request) };
-  if (target.subscription !== undefined && !sameId(target.subscription, cloud.ids.subscription)) {
+  if (target.subscription !== undefined && !cloud.subscriptionIds.has(target.subscription.toLowerCase())) {
     throw armError(404, "SubscriptionNotFound", `The subscription '${target.subscription}' could not be found.`);
   }
-  requireKnownNamespace(target.namespace);
+  requireKnownNamespace(cloud, target.namespace);
   const { type, handler } = routeFor(target);
   const verb = verbOf(call);
   const serve = verb && handler[verb];
@@ -85,7 +86,7 @@ function apiVersionOf({ url }: SandboxRequest): string {
 /** The group, and the resource that an extension such as a role assignment hangs on, must exist. */
 function requireScope({ cloud, target }: Call, writes: boolean): void {
   if (target.group === undefined) return;
-  const groupId = cloud.groupId(target.group);
+  const groupId = cloud.groupId(target.group, target.id);
   const group = cloud.store.get(groupId);
   if (!group && !sameId(target.id, groupId)) throw groupNotFound(target.group);
   if (writes && group?.properties.provisioningState === "Deleting") {

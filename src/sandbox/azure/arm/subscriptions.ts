@@ -1,20 +1,26 @@
 import { anyCaller, type Call, type Handler, ok } from "./call.ts";
 import { armError } from "./errors.ts";
 import { page } from "./paging.ts";
+import { sameId } from "./target.ts";
 
 /** A role anywhere in the subscription makes it visible. */
 function visible({ cloud, caller }: Call) {
   if (!cloud.access.all().some(({ principalId }) => principalId === caller.objectId)) return [];
-  const { subscription: subscriptionId, tenant: tenantId } = cloud.ids;
-  const id = cloud.subscriptionScope;
-  return [{ id, authorizationSource: "RoleBased", subscriptionId, tenantId, displayName: "Sandbox", state: "Enabled" }];
+  return [...cloud.subscriptionIds].map((subscriptionId) => ({
+    id: `/subscriptions/${subscriptionId}`,
+    authorizationSource: "RoleBased",
+    subscriptionId,
+    tenantId: cloud.ids.tenant,
+    displayName: "Sandbox",
+    state: "Enabled",
+  }));
 }
 
 export const subscriptions: Handler = {
   authorize: anyCaller,
   list: (call) => page(call, visible(call)),
   get(call) {
-    const [subscription] = visible(call);
+    const subscription = visible(call).find(({ id }) => sameId(id, call.target.id));
     if (subscription) return ok(subscription);
     throw armError(404, "SubscriptionNotFound", `The subscription '${call.target.name}' could not be found.`);
   },

@@ -31,7 +31,7 @@ export function requestedAssignment(call: Call) {
     throw armError(400, "InvalidPrincipalId", `The Principal ID '${principalId}' is not valid. It must be a GUID.`);
   }
   return {
-    role: roleWithGuid(roleGuid, 400),
+    role: roleWithGuid(call, roleGuid, 400),
     principalId: principalId.toLowerCase(),
     principalType: checkedPrincipalType(call, principalId, principalType),
     description: notes.description,

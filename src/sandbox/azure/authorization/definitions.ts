@@ -7,10 +7,12 @@ import { type Role, roles } from "./roles.ts";
 const type = "Microsoft.Authorization/roleDefinitions";
 
 export const definitionId = ({ cloud, target }: Call, role: Role) =>
-  `${target.subscription ? cloud.subscriptionScope : ""}/providers/${type}/${role.guid}`;
+  `${target.subscription ? cloud.subscriptionOf(target.id) : ""}/providers/${type}/${role.guid}`;
 
-export function roleWithGuid(guid: string, statusIfMissing: number): Role {
-  const role = roles.find((candidate) => sameId(candidate.guid, guid));
+const rolesOf = ({ cloud }: Call) => [...roles, ...cloud.moreRoles];
+
+export function roleWithGuid(call: Call, guid: string, statusIfMissing: number): Role {
+  const role = rolesOf(call).find((candidate) => sameId(candidate.guid, guid));
   if (role) return role;
   const message = `The specified role definition with ID '${guid}' does not exist.`;
   throw armError(statusIfMissing, "RoleDefinitionDoesNotExist", message);
@@ -28,13 +30,13 @@ const view = (call: Call, role: Role) => ({
 
 export const definitions: Handler = {
   authorize: (call) => call.target.scope && requirePermission(call, `${type}/read`, call.target.scope),
-  get: (call) => ok(view(call, roleWithGuid(call.target.name, 404))),
+  get: (call) => ok(view(call, roleWithGuid(call, call.target.name, 404))),
   list(call) {
     const filter = call.request.url.searchParams.get("$filter");
     const [, field, quoted = ""] = /^(roleName|type) eq '((?:[^']|'')*)'$/i.exec(filter ?? "") ?? [];
     if (filter && !field) throw unsupportedFilter(filter);
     const fieldOf = (role: Role) => (field === "type" ? "BuiltInRole" : role.name);
-    const matching = roles.filter((role) => !field || sameId(fieldOf(role), quoted.replaceAll("''", "'")));
+    const matching = rolesOf(call).filter((role) => !field || sameId(fieldOf(role), quoted.replaceAll("''", "'")));
     return page(
       call,
       matching.map((role) => view(call, role)),

@@ -21,7 +21,7 @@ function endpoints({ name, storesArtifacts }: Component) {
 function podSpec(component: Component, release: string) {
   const container = {
     name: "manager",
-    image: `fluxcd/${component.name}:${component.tags[release]}`,
+    image: `fluxcd/${component.name}:${component.tags[release] ?? release}`,
     args: flags(component),
     env: [{ name: "RUNTIME_NAMESPACE", valueFrom: { fieldRef: { fieldPath: "metadata.namespace" } } }],
     ports: [...endpoints(component), { name: "healthz", containerPort: 9440 }].map(({ name, containerPort }) => ({

@@ -23,7 +23,7 @@ export const directoryRoutes: Routes = {
   "GET /tenancies/*/regionSubscriptions"(call) {
     tenancy(call);
     // The home region is not first, so that a client has to read the flag.
-    const json = subscribedRegions.toReversed().map((region) => ({
+    const json = [...call.cloud.regions.values()].toReversed().map(({ region }) => ({
       regionKey: region.key,
       regionName: region.name,
       status: "READY",

@@ -6,16 +6,19 @@ import type { Cloud } from "../cloud.ts";
  * Leads a cluster's public address to its Kubernetes API, which is hosted under its VCN host name.
  * That name and the private address are out of reach, as they are for any caller outside the VCN.
  */
-export function clusterEndpoints(cloud: Cloud): Service {
+export function clusterEndpoints(
+  cloud: Cloud,
+  reached: "publicEndpoint" | "privateEndpoint" = "publicEndpoint",
+): Service {
   const clusterAt = (host: string, endpoint: "publicEndpoint" | "privateEndpoint" | "vcnHostnameEndpoint") =>
     [...cloud.regions.values()]
       .flatMap((store) => store.live("cluster"))
       .find(({ endpoints }) => endpoints[endpoint] === `${host}:6443`);
   return {
-    answersFor: (host) => clusterAt(host, "publicEndpoint") !== undefined,
+    answersFor: (host) => clusterAt(host, reached) !== undefined,
     hides: (host) => (clusterAt(host, "privateEndpoint") ?? clusterAt(host, "vcnHostnameEndpoint")) !== undefined,
     handle(request) {
-      const cluster = clusterAt(request.url.hostname, "publicEndpoint");
+      const cluster = clusterAt(request.url.hostname, reached);
       if (!cluster || request.url.port !== "6443") return { status: 502 };
       const url = new URL(request.url);
       url.hostname = cluster.hidden.host;
