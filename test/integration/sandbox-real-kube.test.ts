@@ -1,10 +1,11 @@
 import { readFileSync } from "node:fs";
 import { connect } from "node:net";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { ProxyAgent } from "undici";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { garboard, startGarboard } from "../support/cli.ts";
 import { startGitea } from "../support/gitea.ts";
-import { sshKey } from "../support/gitops-world.ts";
+import { sshKey, startGitOpsWorld } from "../support/gitops-world.ts";
 import { requireProgram } from "../support/kube-apiserver.ts";
 import { startSandbox } from "../support/sandbox.ts";
 
@@ -73,6 +74,69 @@ test("the stand-ins sync a real cluster from a real Gitea, and a deleted namespa
 
   await kubectl("delete -n flux-system kustomization/shop --timeout=120s");
   await expect.poll(() => kubectl("get namespaces -o name"), patiently).not.toContain("shop");
+});
+
+test("the simulated Gitea answers as the real one does", async () => {
+  const [key, other] = [sshKey().publicKey, sshKey().publicKey];
+  const keys = "/repos/acme/apps/keys";
+  const requests = [
+    ["POST", "/orgs/acme/repos", { name: "apps", private: true }],
+    ["POST", "/orgs/acme/repos", { name: "apps" }],
+    ["POST", "/user/repos", { name: "own" }],
+    ["GET", "/repos/acme/none"],
+    ["GET", "/repos/acme/fleet/branches/main"],
+    ["GET", "/repos/acme/fleet/branches/none"],
+    ["GET", "/repos/acme/apps/branches/main"],
+    ["POST", keys, { title: "one", key }],
+    ["POST", keys, { title: "two", key }],
+    ["POST", keys, { title: "one", key: other }],
+    ["POST", keys, { key: other }],
+    ["POST", "/repos/acme-admin/own/keys", { title: "one", key, read_only: true }],
+    ["DELETE", `${keys}/999`],
+  ];
+  const fields = [
+    "message",
+    "full_name",
+    "private",
+    "empty",
+    "default_branch",
+    "permissions",
+    "protected",
+    "user_can_push",
+    "read_only",
+    "key",
+  ];
+  const outline = (status, body) => [status, ...fields.map((name) => body?.[name])];
+  const headers = { authorization: `token ${box.env.GITEA_TOKEN}` };
+  for (const [method, path, body] of requests) {
+    const real = await gitea.api(method, path, body);
+    const ours = await box.fetch(`https://gitea.acme.example/api/v1${path}`, {
+      method,
+      headers,
+      body: JSON.stringify(body),
+    });
+    const answer = outline(ours.status, JSON.parse((await ours.text()) || "null"));
+    expect.soft(answer, `${method} ${path}`).toEqual(outline(real.status, real.body));
+  }
+});
+
+test("a cloud's real cluster takes its certificate and its tokens through the proxy", async () => {
+  const authenticate = (token) =>
+    ({ owner: { user: "owner", admin: true }, guest: { user: "guest", admin: false } })[token];
+  const world = await startGitOpsWorld();
+  onTestFinished(world.stop);
+  const { url, admin } = await world.cluster(authenticate, true);
+  const secrets = `${url}/api/v1/secrets`;
+  const asked = (token) => world.request("GET", secrets, { headers: { authorization: `Bearer ${token}` } });
+  expect((await asked("owner")).body.kind).toBe("SecretList");
+  expect(await asked("guest")).toMatchObject({
+    status: 403,
+    body: { message: expect.stringContaining('User "guest"') },
+  });
+  expect([(await asked("stranger")).status, (await world.request("GET", secrets)).status]).toEqual([401, 401]);
+  const requestTls = { ca: world.ca, cert: admin.certificate, key: admin.privateKey };
+  const dispatcher = new ProxyAgent({ uri: world.env.HTTPS_PROXY, requestTls });
+  expect((await world.request("GET", `${url}/openapi/v3`, { dispatcher })).status).toBe(200);
 });
 
 test("the servers end when the sandbox is killed", async () => {

@@ -82,9 +82,9 @@ export async function startGitOpsWorld() {
       return stdout.trim();
     },
 
-    async cluster(authenticate) {
+    async cluster(authenticate, real = false) {
       const host = `cluster-${++clusters}.acme.example`;
-      const { admin, stop } = await clusterHost.start({ host, kubernetesVersion: "1.35.1", authenticate });
+      const { admin, stop } = await clusterHost.start({ host, kubernetesVersion: "1.35.1", authenticate }, real);
       const url = `https://${host}`;
       return { url, admin, stop, ...kubeClient(url, admin.token, dispatcher) };
     },

@@ -10,6 +10,8 @@ export interface PublicKey {
   /** `TYPE BASE64`. */
   readonly key: string;
   readonly createdAt: string;
+  /** With its comment, for the hosts that keep it. */
+  line?: string;
   title: string;
   readOnly: boolean;
 }

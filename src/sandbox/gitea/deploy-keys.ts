@@ -8,7 +8,7 @@ const newKey = z.object({ title: z.string().min(1), key: z.string().min(1), read
 
 export function deployKeyRoutes(call: Call, { deployKeys, path }: HostedRepository): Routes {
   const { forge, request } = call;
-  const describe = ({ id, key, title, createdAt, readOnly }: PublicKey) => ({
+  const describe = ({ id, line: key, title, createdAt, readOnly }: PublicKey) => ({
     id,
     key,
     url: `${forge.profile.apiUrl}/repos/${path}/keys/${id}`,
@@ -25,7 +25,7 @@ export function deployKeyRoutes(call: Call, { deployKeys, path }: HostedReposito
     if ([...deployKeys.values()].some((other) => other.title === title)) {
       return failure(422, "A key with the same name already exists");
     }
-    return created(describe(forge.addKey(deployKeys, key, title, read_only)));
+    return created(describe(Object.assign(forge.addKey(deployKeys, key, title, read_only), { line: line.trim() })));
   }
 
   return {

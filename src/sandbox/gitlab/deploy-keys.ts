@@ -1,13 +1,13 @@
 import { z } from "zod";
-import { findKey, type HostedRepository, type PublicKey } from "../git/forge.ts";
+import { type HostedRepository, type PublicKey } from "../git/forge.ts";
 import { publicKeyIn } from "../git/host-keys.ts";
 import { type Answer, created, noContent, ok, type Routes, withBody } from "../git/rest.ts";
 import { type Call, failure, invalidField, notFound, page } from "./responses.ts";
 
-const newKey = z.object({ key: z.string(), title: z.string().min(1).max(255), can_push: z.boolean().optional() });
+const newKey = z.object({ key: z.string().trim(), title: z.string().min(1).max(255), can_push: z.boolean().optional() });
 const change = newKey.omit({ key: true }).partial();
 
-const describe = ({ id, title, key, createdAt, readOnly }: PublicKey) => ({
+const describe = ({ id, title, line: key, createdAt, readOnly }: PublicKey) => ({
   id,
   title,
   key,
@@ -19,15 +19,16 @@ const describe = ({ id, title, key, createdAt, readOnly }: PublicKey) => ({
 export function deployKeyRoutes(call: Call, { deployKeys }: HostedRepository): Routes {
   const { forge, request } = call;
 
-  /** A key that this project has is given back unchanged, and one that another project has is shared. */
+  /** A line that this project has is given back unchanged, and one that another has is shared. Its comment counts. */
   async function add({ key: line, title, can_push }: z.infer<typeof newKey>) {
     const key = await publicKeyIn(line);
     if (!key) return failure(400, { "deploy_key.key": ["is invalid"] });
-    if (forge.isUserKey(key)) return failure(400, { "deploy_key.fingerprint_sha256": ["has already been taken"] });
-    const own = findKey(deployKeys, key);
+    const sameLine = (keys: Map<number, PublicKey>) => [...keys.values()].find((one) => one.line === line);
+    const own = sameLine(deployKeys);
     if (own) return created(describe(own));
-    const shared = [...forge.repositories.values()].map((other) => findKey(other.deployKeys, key)).find(Boolean);
-    const added = shared ? { ...shared, readOnly: !can_push } : forge.addKey(deployKeys, key, title, !can_push);
+    const shared = [...forge.repositories.values()].map((other) => sameLine(other.deployKeys)).find(Boolean);
+    if (!shared && forge.hasKey(key)) return failure(400, { "deploy_key.fingerprint_sha256": ["has already been taken"] });
+    const added = { ...(shared ?? forge.addKey(deployKeys, key, title)), line, readOnly: !can_push };
     deployKeys.set(added.id, added);
     return created(describe(added));
   }
