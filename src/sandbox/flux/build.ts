@@ -4,6 +4,7 @@ import { type Fields, groupOf, isFields, type KubeObject } from "../kube/api.ts"
 import { overlay } from "../kube/leaves.ts";
 import { jsonPatch } from "../kube/patches.ts";
 import { selection } from "../kube/selectors.ts";
+import { Failure, messageOf } from "./remote.ts";
 
 type Files = ReadonlyMap<string, string>;
 
@@ -37,7 +38,7 @@ function asObjects(value: unknown, source: string): KubeObject[] {
   const { apiVersion, kind, metadata, items } = isFields(value) ? value : ({} as Fields);
   if (kind === "List" && Array.isArray(items)) return items.flatMap((item) => asObjects(item, source));
   if (apiVersion && kind && isFields(metadata) && typeof metadata.name === "string") return [value as KubeObject];
-  throw new Error(`failed to decode Kubernetes YAML from ${source}: missing apiVersion, kind or metadata.name`);
+  throw new Error(`missing Resource metadata in File: ${source}`);
 }
 
 function selects({ kind, name, namespace, labelSelector = "" }: NonNullable<Patch["target"]>, object: KubeObject) {
@@ -101,9 +102,20 @@ function discover(files: Files, folder: string): string[] {
     .flatMap((path) => (files.has(path) ? [path].filter((file) => /\.ya?ml$/.test(file)) : discover(files, path)));
 }
 
+/** Flux reads the files that it lists before kustomize does, and words their faults itself. */
+function loadDiscovered(files: Files, path: string): KubeObject[] {
+  try {
+    return load(files, path, []);
+  } catch (error) {
+    if (!files.has(path)) throw error;
+    const cause = messageOf(error).replace(` in File: ${path}`, "");
+    throw new Failure("BuildFailed", `failed to decode Kubernetes YAML from /tmp/kustomization/${path}: ${cause}`);
+  }
+}
+
 /** The part of `kustomize build` that a bootstrap needs: resources, patches and namespace. */
 export function build(files: Files, folder: string): KubeObject[] {
-  const objects = discover(files, folder).flatMap((path) => load(files, path, []));
+  const objects = discover(files, folder).flatMap((path) => loadDiscovered(files, path));
   const repeated = objects.map(objectId).find((id, at, ids) => ids.indexOf(id) !== at);
   if (repeated) throw new Error(`may not add resource with an already registered id: ${repeated}`);
   return objects;

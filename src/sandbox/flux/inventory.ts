@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isTrue, type KubeApi, type KubeObject, type Metadata, type Reference } from "../kube/api.ts";
+import { ApiError } from "../kube/errors.ts";
 import type { Definition } from "../kube/resources.ts";
 import { objectId } from "./build.ts";
 import { Failure, messageOf } from "./remote.ts";
@@ -37,6 +38,14 @@ export function referenceOf({ id, v }: Entry): Reference {
   return { apiVersion: group ? `${group}/${v}` : v, kind, metadata: { name, namespace: namespace || undefined } };
 }
 
+function dryRunFailure(error: unknown): string {
+  const message = messageOf(error);
+  if (error instanceof ApiError)
+    return `${error.code === 404 ? "not found" : `dry-run failed (${error.reason})`}: ${message}`;
+  if (message === "namespace not specified") return `${message}: the server could not find the requested resource`;
+  return `dry-run failed: ${message}`;
+}
+
 async function applyStage(api: KubeApi, objects: KubeObject[]): Promise<KubeObject[]> {
   const checked: { object: KubeObject; result: KubeObject; skip: boolean }[] = [];
   for (const object of objects) {
@@ -45,7 +54,7 @@ async function applyStage(api: KubeApi, objects: KubeObject[]): Promise<KubeObje
       checked.push({ object, result, skip: isLeftAlone(object) || isLeftAlone(await api.get(object)) });
     } catch (error) {
       const subject = [object.kind, object.metadata.namespace, object.metadata.name].filter(Boolean).join("/");
-      throw new Failure("ReconciliationFailed", `${subject} dry-run failed: ${messageOf(error)}`);
+      throw new Failure("ReconciliationFailed", `${subject} ${dryRunFailure(error)}\n`);
     }
   }
   for (const { object, skip } of checked) if (!skip) await api.apply(object, manager);

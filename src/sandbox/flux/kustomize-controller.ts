@@ -31,7 +31,7 @@ function render({ spec }: Kustomization, { files }: Artifact, folder: string): K
   try {
     return inNamespace((spec.patches ?? []).reduce(applyPatch, build(files, folder)), spec.targetNamespace);
   } catch (error) {
-    throw new Failure("BuildFailed", `kustomize build failed: ${messageOf(error)}`);
+    throw error instanceof Failure ? error : new Failure("BuildFailed", `kustomize build failed: ${messageOf(error)}`);
   }
 }
 

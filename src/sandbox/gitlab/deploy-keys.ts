@@ -1,10 +1,14 @@
 import { z } from "zod";
-import { type HostedRepository, type PublicKey } from "../git/forge.ts";
+import type { HostedRepository, PublicKey } from "../git/forge.ts";
 import { publicKeyIn } from "../git/host-keys.ts";
 import { type Answer, created, noContent, ok, type Routes, withBody } from "../git/rest.ts";
 import { type Call, failure, invalidField, notFound, page } from "./responses.ts";
 
-const newKey = z.object({ key: z.string().trim(), title: z.string().min(1).max(255), can_push: z.boolean().optional() });
+const newKey = z.object({
+  key: z.string().trim(),
+  title: z.string().min(1).max(255),
+  can_push: z.boolean().optional(),
+});
 const change = newKey.omit({ key: true }).partial();
 
 const describe = ({ id, title, line: key, createdAt, readOnly }: PublicKey) => ({
@@ -27,7 +31,8 @@ export function deployKeyRoutes(call: Call, { deployKeys }: HostedRepository): R
     const own = sameLine(deployKeys);
     if (own) return created(describe(own));
     const shared = [...forge.repositories.values()].map((other) => sameLine(other.deployKeys)).find(Boolean);
-    if (!shared && forge.hasKey(key)) return failure(400, { "deploy_key.fingerprint_sha256": ["has already been taken"] });
+    if (!shared && forge.hasKey(key))
+      return failure(400, { "deploy_key.fingerprint_sha256": ["has already been taken"] });
     const added = { ...(shared ?? forge.addKey(deployKeys, key, title)), line, readOnly: !can_push };
     deployKeys.set(added.id, added);
     return created(describe(added));

@@ -288,6 +288,7 @@ describe("in one cluster", () => {
         resources: ["map.yaml"],
         patches: [{ patch, target: { kind: "ConfigMap" } }],
       }),
+      "values/values.yaml": "replicas: 2",
       "broken/kustomization.yaml": "resources: [gone.yaml]",
       "refused/map.yaml": stringify({ ...configMap("a"), metadata: { name: "a", namespace: "nowhere" } }),
     });
@@ -295,8 +296,9 @@ describe("in one cluster", () => {
     for (const [path, reason, text] of [
       ["patched", "ReconciliationSucceeded", "Applied revision"],
       ["absent", "ArtifactFailed", "kustomization path not found"],
+      ["values", "BuildFailed", "values/values.yaml: missing Resource metadata"],
       ["broken", "BuildFailed", "kustomize build failed"],
-      ["refused", "ReconciliationFailed", 'ConfigMap/nowhere/a dry-run failed: namespaces "nowhere" not found'],
+      ["refused", "ReconciliationFailed", 'ConfigMap/nowhere/a not found: namespaces "nowhere" not found'],
     ]) {
       const object = kustomization(path, "token", `./${path}`);
       await cluster.create(object);
