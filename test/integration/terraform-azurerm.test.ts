@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { example, sandboxForTest, useProvider } from "../support/provider.ts";
+import { clusterId, groupId } from "../support/azure.ts";
+import { example, header, importBlocks, sandboxForTest, shop, useProvider } from "../support/provider.ts";
 
 const project = useProvider();
 
@@ -16,6 +17,14 @@ test.concurrent.for(["tofu", "terraform"])(
     expect(outputs.kubelet_from_data_source).toBe(outputs.kubelet_from_resource);
     expect(JSON.stringify(await box.inventory())).toMatch(/deploy.?key/i);
     await hub.expectEmptyPlan();
+
+    const ids = {
+      "garboard_azure_resource_group.hub": groupId("hub"),
+      "garboard_aks_cluster.hub": clusterId("hub", "hub"),
+    };
+    const taking = await project(box, header + shop().replaceAll("shop", "hub") + importBlocks(ids), program);
+    expect(await taking.must("plan")).toContain("2 to import, 0 to add, 0 to change, 0 to destroy");
+
     await hub.destroy();
     expect(await box.inventory()).toEqual(start);
   },

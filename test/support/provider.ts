@@ -61,3 +61,8 @@ resource "garboard_aks_cluster" "shop" {
   ${more}
 }
 `;
+
+export const importBlocks = (ids) =>
+  Object.entries(ids)
+    .map(([to, id]) => `import {\n  to = ${to}\n  id = "${id}"\n}\n`)
+    .join("");
