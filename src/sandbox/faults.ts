@@ -1,6 +1,7 @@
 /** Every fault that `--fault` accepts. A service reads its own from `Surroundings.faults`. */
 export const knownFaults: readonly string[] = [
   "caller-is-contributor",
+  "short-lived-tokens",
   "flaky",
   "git-port-22-blocked",
   "image-pull-fails",

@@ -8,6 +8,7 @@ import { enclose } from "./core/environment.ts";
 import { answer } from "./core/exchange.ts";
 import { RequestLog } from "./core/log.ts";
 import { LoopbackProxy } from "./core/proxy.ts";
+import { Tripwire } from "./core/tripwire.ts";
 import { knownFaults } from "./faults.ts";
 import type { KubeMode, Service, Surroundings } from "./service.ts";
 import { buildWorld } from "./world.ts";
@@ -36,12 +37,14 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   const log = new RequestLog(join(directory, "requests.jsonl"));
   const services: Service[] = [];
   const disruptions = new Disruptions(faults);
+  const tripwire = new Tripwire();
   const proxy = new LoopbackProxy({
     services,
     authority,
     log,
     disruptions,
-    control: (method, path) => control(method, path, services, log),
+    tripwire,
+    control: async (method, path) => (await tripwire.control(path)) ?? control(method, path, services, log),
   });
   const stopping = new AbortController();
   const stop = async () => {

@@ -6,6 +6,7 @@ import type { SandboxRequest, SandboxResponse, Service } from "../service.ts";
 import type { Disruption, Disruptions } from "./disruptions.ts";
 import { parseJson } from "./json.ts";
 import type { RequestLog } from "./log.ts";
+import type { Tripwire } from "./tripwire.ts";
 
 export interface Destination {
   readonly origin: string;
@@ -14,6 +15,7 @@ export interface Destination {
   readonly services: readonly Service[];
   readonly log: RequestLog;
   readonly disruptions: Disruptions;
+  readonly tripwire: Tripwire;
 }
 
 /** One HTTPS request, from the wire to its service and back. */
@@ -22,18 +24,22 @@ export async function exchange(to: Destination, incoming: IncomingMessage, outgo
   const request = await receive(to.origin, incoming, outgoing);
   const { method, url } = request;
   const write = to.service.isWrite?.(request) ?? !["GET", "HEAD"].includes(method);
+  // Left unanswered, like the write that tripped the wire.
+  if (write && to.tripwire.isTripped) return;
   const body = (to.service.loggedBody ? to.service.loggedBody(request) : parseJson(request.body)) ?? null;
   const disruption = to.disruptions.next(`${method} ${url}`, write);
   const reachesService = !disruption || disruption.fault === "lost-responses";
+  const trips = write && reachesService && to.tripwire.trips(`${method} ${url} ${JSON.stringify(body)}`);
   const response = reachesService ? await answer(to.service, request) : failure(to.service, disruption);
   const status = response?.status ?? 0;
   const path = url.pathname + url.search;
   const cloud = to.services.map((service) => service.tokenCloud?.(request)).find(Boolean);
   to.log.add({ time, host: url.hostname, method, path, status, write, body, cloud, fault: disruption?.fault });
-  if (response && disruption?.fault !== "lost-responses") return send(response, outgoing);
+  if (response && !trips && disruption?.fault !== "lost-responses") return send(response, outgoing);
   // The service may still be writing while it streams its answer.
   if (response?.body instanceof Readable) await buffer(response.body);
-  outgoing.destroy();
+  if (trips) to.tripwire.announce();
+  else outgoing.destroy();
 }
 
 /** A bug in one service shows as a 500 that says so, and the sandbox carries on. */

@@ -8,12 +8,14 @@ import type { CertificateAuthority } from "./authority.ts";
 import type { Disruptions } from "./disruptions.ts";
 import { exchange, send } from "./exchange.ts";
 import type { RequestLog } from "./log.ts";
+import type { Tripwire } from "./tripwire.ts";
 
 export interface ProxyParts {
   readonly services: readonly Service[];
   readonly authority: CertificateAuthority;
   readonly log: RequestLog;
   readonly disruptions: Disruptions;
+  readonly tripwire: Tripwire;
   /** Answers requests that are meant for the sandbox itself. */
   control(method: string, path: string): Promise<SandboxResponse>;
 }
@@ -96,12 +98,14 @@ export class LoopbackProxy {
   }
 
   #serve(origin: string, host: string, service: Service): https.Server {
-    const { services, authority, log, disruptions } = this.parts;
+    const { services, authority, log, disruptions, tripwire } = this.parts;
     const { certificate: cert, privateKey: key } = authority.issueServer(host);
     const server = https.createServer(
       { cert, key, ca: authority.certificate, requestCert: true, rejectUnauthorized: false },
       (incoming, outgoing) =>
-        exchange({ origin, service, services, log, disruptions }, incoming, outgoing).catch(() => outgoing.destroy()),
+        exchange({ origin, service, services, log, disruptions, tripwire }, incoming, outgoing).catch(() =>
+          outgoing.destroy(),
+        ),
     );
     // Closing idle connections would race with their reuse, and look like a fault that nobody asked for.
     server.keepAliveTimeout = 0;

@@ -5,7 +5,6 @@ import { entraError } from "./errors.ts";
 import { signJwt } from "./jwt.ts";
 import { checkProof } from "./proof.ts";
 
-const lifetimeSeconds = 3599;
 const openIdScopes = ["openid", "profile", "offline_access"];
 
 export const issuerOf = ({ ids }: Cloud) => `https://sts.windows.net/${ids.tenant}/`;
@@ -13,6 +12,7 @@ export const issuerOf = ({ ids }: Cloud) => `https://sts.windows.net/${ids.tenan
 /** The client credentials grant. */
 export function issueToken(cloud: Cloud, form: URLSearchParams, endpoint: URL): SandboxResponse {
   const { directory, ids } = cloud;
+  const lifetimeSeconds = cloud.surroundings.faults.has("short-lived-tokens") ? 4 : 3599;
   const grant = required(form, "grant_type");
   if (grant !== "client_credentials") {
     throw entraError("unsupported_grant_type", 70003, `The app requested an unsupported grant type '${grant}'.`);
