@@ -12,6 +12,7 @@ import type { Model } from "./model.ts";
 import type { Notes } from "./notes.ts";
 import { optional, secretsAttribute } from "./own-attributes.ts";
 import { type Secrets, secretSource, secretsIn } from "./secrets.ts";
+import { PlaceholderGuard } from "./unknowns.ts";
 import { objectOf } from "./values/shape.ts";
 import { hasUnknown, type TfObject } from "./values/value.ts";
 
@@ -46,7 +47,8 @@ export class Connection {
   configure(config: TfObject, outside: Environment): void {
     if (hasUnknown(config)) return;
     const env = settingsEnvironment(config, outside);
-    this.#session = openSession({ env, manager: "terraform", secrets: async () => undefined, localAccess: true });
+    const session = openSession({ env, manager: "terraform", secrets: async () => undefined, localAccess: true });
+    this.#session = { ...session, connections: new PlaceholderGuard(env) };
     this.#secrets = secretsIn(config.secrets);
   }
 

@@ -1,13 +1,14 @@
 import { type Problem, ProblemError } from "../common/problem.ts";
-import { isRecord, mapValues } from "../common/records.ts";
+import { isRecord } from "../common/records.ts";
 import { buildGraph, type Graph } from "../engine/graph.ts";
 import type { Kind } from "../engine/kind.ts";
 import { apiVersion, type Manifest, stackLabel } from "../engine/manifest.ts";
-import { type Inputs, notKnown, placeholder, Value } from "../engine/value.ts";
+import { placeholder } from "../engine/value.ts";
 import { envelopeOf } from "../manifest/envelope.ts";
-import { type FieldPath, parseField } from "../manifest/field-path.ts";
+import type { FieldPath } from "../manifest/field-path.ts";
 import { checkDocument } from "../manifest/schema-problems.ts";
 import type { Model } from "./model.ts";
+import { isOnUnknown, mentionsPlaceholder, withUnknowns } from "./unknowns.ts";
 import { type StandIn, toData } from "./values/convert.ts";
 import type { TfObject } from "./values/value.ts";
 
@@ -15,6 +16,7 @@ import type { TfObject } from "./values/value.ts";
 export interface Draft {
   readonly manifest: Manifest;
   readonly problems: readonly Problem[];
+  readonly unknown: readonly FieldPath[];
   /** False when more than texts is unknown, so that it is not known which objects there will be. */
   readonly hasShape: boolean;
 }
@@ -42,16 +44,16 @@ export function draftOf(model: Model, inputs: TfObject, salt = ""): Draft {
   const value = { apiVersion, kind: kind.name, metadata: { name, namespace, labels }, spec: written };
   const checked = checkDocument({ value }, envelopeOf(kind));
   const spec = checked.data?.spec ?? written;
-  const problems = checked.problems.filter(
-    ({ field = "" }) => !unknown.some((path) => overlap(path, parseField(field))),
-  );
+  const problems = checked.problems.filter((problem) => !isOnUnknown(problem, unknown));
   if (problems.length === 0 && hasShape) problems.push(...ruleProblems(kind, spec, name));
   const manifest = { kind, name, namespace, stack, annotations: {}, spec, references: [], locate: () => ({}) };
-  return { manifest: unknown.length > 0 ? { ...manifest, kind: withUnknowns(kind) } : manifest, problems, hasShape };
+  return {
+    manifest: unknown.length > 0 ? { ...manifest, kind: withUnknowns(kind) } : manifest,
+    problems,
+    unknown,
+    hasShape,
+  };
 }
-
-const overlap = (a: FieldPath, b: FieldPath) => a.every((step, index) => index >= b.length || b[index] === step);
-const mentionsPlaceholder = (data: unknown) => JSON.stringify(data)?.toLowerCase().includes(placeholder) === true;
 
 /** The kind's rules that span fields. If they look at an unknown value, their verdict waits until it is known. */
 function ruleProblems(kind: Kind, spec: unknown, name: string): Problem[] {
@@ -68,24 +70,6 @@ function ruleProblems(kind: Kind, spec: unknown, name: string): Problem[] {
     if (guessed) return [];
     throw error;
   }
-}
-
-/** Makes each input that a placeholder went into unknown to the engine, so that none reaches a service. */
-function withUnknowns(kind: Kind): Kind {
-  const masked = <Fields>(inputs: Inputs<Fields>) =>
-    mapValues(inputs as Record<string, unknown>, (input) =>
-      Value.of(input).map((value) => (mentionsPlaceholder(value) ? notKnown : value)),
-    ) as Inputs<Fields>;
-  return {
-    ...kind,
-    expand: (spec, scope) =>
-      kind.expand(spec, {
-        ...scope,
-        add: (type, definition) =>
-          scope.add(type, { ...definition, address: masked(definition.address), desired: masked(definition.desired) }),
-        sweep: (sweep) => scope.sweep({ ...sweep, where: masked(sweep.where) }),
-      }),
-  };
 }
 
 /** Undefined when the kind needs a value that is not known yet even to say which objects there are. */

@@ -1,5 +1,4 @@
 import type { Problem } from "../common/problem.ts";
-import { placeholder } from "../engine/value.ts";
 import { type FieldPath, parseField } from "../manifest/field-path.ts";
 import type { Model } from "./model.ts";
 import { type Diagnostic, type Path, severities } from "./protocol/messages.ts";
@@ -8,6 +7,7 @@ import { type Shape, shapeUnder, snakeCase } from "./values/shape.ts";
 /** For problems whose usual next step is a flag of the command line. */
 const fixes: Readonly<Record<string, string>> = {
   "not-ours": "Choose another name, refer to the existing object by its id, or take it over with an import block.",
+  internal: "Run it again with TF_LOG_PROVIDER=debug, and report the output as a bug.",
   "secret-not-found": "Add it to secrets in the provider block, or correct the name.",
   "other-manager": "To take it over, import it. Otherwise choose another name or stack.",
 };
@@ -15,7 +15,6 @@ const fixes: Readonly<Record<string, string>> = {
 /** A manifest's field names in a sentence become those of the resource. */
 export function reword(text: string): string {
   return text
-    .replace(new RegExp(`${placeholder}-\\d+`, "g"), "(known after apply)")
     .replace(/(?<![\w./-])(?:spec|metadata)\.([A-Za-z][\w.[\]]*)/g, (_, field: string) => snakeCase(field))
     .replace(/needs exactly one of ref, id(?!,)/, "needs id")
     .replace("one of ref, ", "one of ")

@@ -84,6 +84,11 @@ output "same" {
 test("terraform: what the command line made in Azure imports to an empty plan, and is Terraform's from then on", async () => {
   const box = await sandboxForTest();
   const start = await box.inventory();
+  // With every id unknown, no kind stumbles over a placeholder and none is sent.
+  const shop = await project(box, configuration(2), "terraform");
+  expect(await shop.must("plan")).toContain("AcrPull for the kubelet identity");
+  expect(JSON.stringify(await box.log())).not.toContain("known-after-apply");
+
   const file = box.file("shop.yaml", manifests);
   await succeeded(box.garboard(["apply", "-f", file, "--yes"]));
   const idOf = async (title) => (await box.garboard(["output", "-f", file, title, "id"])).stdout.trim();
@@ -97,7 +102,7 @@ test("terraform: what the command line made in Azure imports to an empty plan, a
   const writes = async () => (await box.log()).filter(({ write }) => write).length;
   const [made, written] = [await box.inventory(), await writes()];
 
-  const shop = await project(box, configuration(2) + importBlocks(ids), "terraform");
+  shop.write("main.tf", configuration(2) + importBlocks(ids));
   expect(await shop.must("apply", "-auto-approve")).toContain(
     `${Object.keys(ids).length} to import, 0 to add, 0 to change, 0 to destroy`,
   );

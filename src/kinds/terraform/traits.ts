@@ -6,6 +6,19 @@ export const outputAliases: Readonly<Record<string, Readonly<Record<string, stri
 };
 
 /**
+ * The fields that say where the main object is, or that it cannot change. One that is unknown in a plan forces
+ * a replacement. For known values the engine is asked instead.
+ */
+export const fixedInputs: Readonly<Record<string, readonly string[]>> = {
+  AzureResourceGroup: ["azureName", "location"],
+  AzureIdentity: ["azureName", "resourceGroup", "location"],
+  AzureRoleAssignment: ["principal", "role", "scope"],
+  AzureResource: ["azureName", "type", "parent", "location"],
+  AksCluster: ["azureName", "resourceGroup", "location", "nodeResourceGroup", "kubeletIdentity"],
+  FluxBootstrap: ["cluster", "git.url", "git.branch", "git.path", "flux.namespace"],
+};
+
+/**
  * An update keeps an object's outputs, or whatever refers to them would be replaced. These are the exceptions:
  * each output with the spec fields that can change it. `true` stands for any update, and is
  * assumed for a list, a map or free-form data that is not named here.

@@ -1,15 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Problem, ProblemError } from "../../common/problem.ts";
 import { mapValues } from "../../common/records.ts";
+import type { Graph } from "../../engine/graph.ts";
 import { mendableCodes } from "../../kinds/terraform/traits.ts";
-import { draftOf, graphIfPossible } from "../draft.ts";
+import { draftOf, graphIfPossible, graphOf } from "../draft.ts";
 import { changedInputs, inputsOf, outputsOf, unsetIn } from "../state.ts";
+import { isGuess } from "../unknowns.ts";
 import { hasUnknown, isObject, settle, type TfObject } from "../values/value.ts";
 import { type Assessment, assess, cannotChange } from "./assess.ts";
 import { mainChanges } from "./objects.ts";
 import { type Connected, isConnected, type Operation, type Result } from "./operation.ts";
 import { type Proposal, plannedCreate, plannedUpdate, settingsOf } from "./planned-state.ts";
-import { forcing, movesAway } from "./replacement.ts";
+import { forcing, movesAway, unknownLocation } from "./replacement.ts";
 import { differences, recentSurvey, survey } from "./survey.ts";
 
 export async function plan(operation: Operation, prior: TfObject | null, config: TfObject): Promise<Result> {
@@ -41,11 +43,13 @@ function standsFor({ notes }: Operation, prior: TfObject, inputs: TfObject, chan
 }
 
 async function checkCreate(operation: Operation, { model, config, inputs }: Proposal): Promise<void> {
-  const graph = graphIfPossible(draftOf(model, inputs));
+  const draft = draftOf(model, inputs);
+  const graph = graphIfPossible(draft);
   if (!graph || !isConnected(operation)) return;
   // This is also the second half of a replacement, which is planned while the old object stands.
   const assessment = await assess(operation, graph, { ...config, allow_replace: true });
-  report(operation, assessment);
+  const sure = (problems: readonly Problem[]) => problems.filter((problem) => !isGuess(problem, draft.unknown));
+  report(operation, { problems: sure(assessment.problems), warnings: sure(assessment.warnings) });
   const [begun] = mainChanges(assessment.plan).filter(({ found }) => found?.status === "ours");
   if (!begun) return;
   operation.warn({
@@ -58,9 +62,9 @@ async function checkCreate(operation: Operation, { model, config, inputs }: Prop
 
 async function examine(operation: Connected, proposal: Proposal, earlier: TfObject, changed: readonly string[]) {
   const { model, config, inputs } = proposal;
-  const exact = graphIfPossible(draftOf(model, inputs));
-  // With the old values for the unknown ones, a plan still shows what the known changes force.
-  const graph = exact ?? graphWithOldValues(proposal, earlier);
+  const unsure = unknownLocation(model, inputs);
+  if (unsure.length > 0) return { replace: unsure, atRest: false };
+  const graph = graphWithOldValues(proposal, earlier);
   if (!graph) return { replace: [], atRest: false };
   const before = await recentSurvey(operation, earlier);
   const after = changed.length === 0 ? before : await survey(operation, graph);
@@ -76,22 +80,22 @@ async function examine(operation: Connected, proposal: Proposal, earlier: TfObje
     throw new ProblemError(...immutable.map((change) => cannotChange(change, fix)));
   }
   if (immutable.length > 0) return { replace: forcing(changed, immutable), atRest: false };
-  if (exact) report(operation, assessment);
+  report(operation, assessment);
   return { replace: [], atRest: false };
 }
 
-function graphWithOldValues({ model, inputs }: Proposal, earlier: TfObject) {
-  const draft = draftOf(
-    model,
-    inputsOf(
-      model,
-      mapValues(inputs, (input, name) => settle(input, earlier[name])),
-    ),
-  );
-  return draft.problems.length > 0 ? undefined : graphIfPossible(draft);
+/** With the old values in place of the unknown ones, a plan still shows what the known changes force and need. */
+function graphWithOldValues({ model, inputs }: Proposal, earlier: TfObject): Graph | undefined {
+  if (!hasUnknown(inputs)) return graphOf(model, inputs);
+  const byLeaf = mapValues(inputs, (input, name) => settle(input, earlier[name]));
+  // A new entry of a list has no old value.
+  const byAttribute = mapValues(inputs, (input, name) => (hasUnknown(input) ? (earlier[name] ?? null) : input));
+  const drafts = [byLeaf, byAttribute].map((known) => draftOf(model, inputsOf(model, known)));
+  const valid = drafts.find(({ problems }) => problems.length === 0);
+  return valid && graphIfPossible(valid);
 }
 
-function report(operation: Operation, { problems, warnings }: Assessment): void {
+function report(operation: Operation, { problems, warnings }: Pick<Assessment, "problems" | "warnings">): void {
   const isFatal = ({ code }: Problem) => !mendableCodes.includes(code);
   const ifNotMended = (problem: Problem) => ({
     ...problem,

@@ -5,12 +5,12 @@ import { mapValues } from "../../../src/common/records.ts";
 import { referenceKeyword } from "../../../src/engine/reference.ts";
 import { notKnown } from "../../../src/engine/value.ts";
 import { catalog } from "../../../src/kinds/catalog.ts";
-import { movingOutputs } from "../../../src/kinds/terraform/traits.ts";
+import { fixedInputs, movingOutputs } from "../../../src/kinds/terraform/traits.ts";
 import { jsonSchemaOf } from "../../../src/manifest/json-schema.ts";
 import { Models } from "../../../src/terraform/model.ts";
 import { ownAttributes, ownerAttributes } from "../../../src/terraform/own-attributes.ts";
 import { fromData, toData } from "../../../src/terraform/values/convert.ts";
-import { objectOf, snakeCase } from "../../../src/terraform/values/shape.ts";
+import { objectOf, shapeUnder, snakeCase } from "../../../src/terraform/values/shape.ts";
 import { fromWire, toWire } from "../../../src/terraform/values/wire.ts";
 
 const models = new Models(catalog);
@@ -49,7 +49,9 @@ describe.each(models.all)("$type", ({ kind, spec }) => {
     expect([...Object.keys(spec.attributes), ...outputs].filter((name) => taken.includes(name))).toEqual([]);
   });
 
-  test("names only real fields as moving", () => {
+  test("has traits that name only real fields", () => {
+    for (const field of fixedInputs[kind.name] ?? [])
+      expect(snakeCase(field).split(".").reduce(shapeUnder, spec)).toBeDefined();
     for (const [output, causes] of Object.entries(movingOutputs[kind.name] ?? {})) {
       expect(kind.outputs.shape).toHaveProperty(output);
       for (const cause of causes === true ? [] : causes) expect(spec.attributes).toHaveProperty(snakeCase(cause));

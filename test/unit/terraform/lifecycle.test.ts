@@ -143,7 +143,8 @@ describe("once it exists", () => {
     [{ ground: "sand", size: 4 }, ["ground"]],
     [{ ground: "sand", rooms: notKnown }, ["ground"]],
     [{ street: "oak" }, ["street"]],
-    [{ street: notKnown }, ["street"]],
+    [{ name: notKnown }, ["name"]],
+    [{ street: "oak", rooms: [{ name: "hall" }, { name: notKnown }] }, ["street", "rooms"]],
     [{ name: "villa" }, ["name"]],
   ])("%o replaces %o", async (change, replace) => {
     const planned = await provider.plan({ ...config, ...change }, instance);
