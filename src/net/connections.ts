@@ -12,6 +12,9 @@ export interface Limits {
 
 const defaultLimits: Limits = { timeoutMs: 100_000, responseBytes: 32 * 1024 * 1024 };
 
+// Each certificate has its own pool, and an operator sees new ones for as long as it runs.
+const mostPools = 1000;
+
 /** The sockets of a session: pooled, through the environment's proxy, and bounded in time and size. */
 export class Connections {
   readonly #env: Environment;
@@ -84,7 +87,13 @@ export class Connections {
     const key = JSON.stringify([tls, lookup && namedHost?.use]);
     const pool =
       this.#pools.get(key) ?? import("./pool.ts").then(({ createPool }) => createPool(this.#env, tls, lookup));
+    this.#pools.delete(key);
     this.#pools.set(key, pool);
+    const [longestUnused] = this.#pools;
+    if (longestUnused && this.#pools.size > mostPools) {
+      this.#pools.delete(longestUnused[0]);
+      longestUnused[1].then((unused) => unused.close()).catch(() => {});
+    }
     return pool;
   }
 }
