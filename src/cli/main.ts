@@ -4,6 +4,7 @@ import metadata from "../../package.json" with { type: "json" };
 import { applyCommand, destroyCommand } from "./commands/apply.ts";
 import { importCommand } from "./commands/import.ts";
 import { initCommand } from "./commands/init.ts";
+import { operatorCommand } from "./commands/operator.ts";
 import { outputCommand } from "./commands/output.ts";
 import { planCommand } from "./commands/plan.ts";
 import { completionCommand, explainCommand, graphCommand, schemaCommand } from "./commands/reference.ts";
@@ -30,5 +31,6 @@ await new Command("garboard")
   .addCommand(schemaCommand())
   .addCommand(completionCommand())
   .addCommand(terraformCommand())
+  .addCommand(operatorCommand())
   .addCommand(sandboxCommand())
   .parseAsync();

@@ -54,7 +54,7 @@ export function withConsentOptions(command: Command): Command {
     .option("--prune [STACK]", "also remove what the stack holds and the manifests no longer describe");
 }
 
-function duration(text: string): number {
+export function duration(text: string): number {
   const ms = parseDuration(text);
   if (ms && ms <= longestTimeoutMs) return Math.ceil(ms);
   throw new InvalidArgumentError("Give a duration of up to 576h, such as 45s, 20m or 1h30m.");

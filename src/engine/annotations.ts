@@ -10,6 +10,8 @@ export const annotations = {
   adopt: "garboard.dev/adopt",
   /** Any word: each new one consents to the replacements that the present spec needs. */
   allowReplace: "garboard.dev/allow-replace",
+  /** Problem codes, separated by commas, whose failed checks count as warnings. */
+  waive: "garboard.dev/waive",
   /** The name of a ConfigMap that receives the outputs. */
   exportConfigMap: "garboard.dev/export-config-map",
   /** The name of a Secret that receives the outputs. */

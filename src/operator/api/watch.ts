@@ -1,0 +1,46 @@
+import { createPool } from "../../net/pool.ts";
+import { type Api, ApiError } from "./client.ts";
+
+// The server sends a bookmark about once a minute, so a longer silence is a dead connection.
+const idleMs = 150_000;
+
+export interface WatchEvent<Item> {
+  readonly type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
+  readonly object: Item;
+}
+
+/** The events of one watch request. Throws an ApiError when the server refuses it or ends it with an error. */
+export async function* watch<Item>(api: Api, path: string, accept: string): AsyncGenerator<WatchEvent<Item>> {
+  const { server, tls, credential } = await api.home.kubeconfig.connect();
+  const url = new URL(server + path);
+  const pool = createPool(api.home.env, tls);
+  try {
+    const { statusCode, body } = await pool.request({
+      origin: url.origin,
+      path: url.pathname + url.search,
+      method: "GET",
+      headers: { accept, "user-agent": "garboard", ...(await credential?.headers({ method: "GET", url: url.href })) },
+      signal: api.signal,
+      headersTimeout: idleMs,
+      bodyTimeout: idleMs,
+    });
+    if (statusCode !== 200) throw new ApiError(`GET ${path}`, statusCode, await body.json().catch(() => undefined));
+    for await (const line of lines(body)) {
+      const event = JSON.parse(line);
+      if (event.type === "ERROR") throw new ApiError(`GET ${path}`, event.object.code, event.object);
+      yield event;
+    }
+  } finally {
+    await pool.destroy();
+  }
+}
+
+async function* lines(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let rest = "";
+  for await (const chunk of chunks) {
+    const complete = (rest + decoder.decode(chunk, { stream: true })).split("\n");
+    rest = complete.pop() ?? "";
+    yield* complete.filter(Boolean);
+  }
+}

@@ -1,0 +1,52 @@
+import { stringify } from "yaml";
+import { catalog } from "../../kinds/catalog.ts";
+import { kubeTypes } from "../../kube/object.ts";
+import { operatorName } from "../names.ts";
+import { crdOf } from "./crds.ts";
+import { rbacFor } from "./rbac.ts";
+
+export interface Installation {
+  readonly crdsOnly?: boolean;
+  readonly namespace: string;
+  readonly namespaces?: readonly string[];
+  readonly image: string;
+}
+
+export function renderManifests(installation: Installation): string {
+  const { crdsOnly, namespace, namespaces } = installation;
+  const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
+  const home = { ...kubeTypes.namespace, metadata: { name: namespace, labels } };
+  const operator = crdsOnly ? [] : [home, ...rbacFor(namespace, namespaces), deployment(installation)];
+  const options = { aliasDuplicateObjects: false, version: "1.1" } as const;
+  return [...catalog.map(crdOf), ...operator].map((object) => stringify(object, options)).join("---\n");
+}
+
+function deployment({ namespace, namespaces, image }: Installation) {
+  const labels = { "app.kubernetes.io/name": operatorName };
+  const probe = (path: string) => ({ httpGet: { path, port: "http" }, timeoutSeconds: 5 });
+  const container = {
+    name: "operator",
+    image,
+    args: ["operator", "run", "--listen=:8080", ...(namespaces ? [`--namespaces=${namespaces.join()}`] : [])],
+    envFrom: [{ secretRef: { name: operatorName, optional: true } }],
+    ports: [{ name: "http", containerPort: 8080 }],
+    livenessProbe: probe("/healthz"),
+    readinessProbe: probe("/readyz"),
+    resources: { requests: { cpu: "100m", memory: "256Mi" }, limits: { memory: "512Mi" } },
+    securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
+    volumeMounts: [{ name: "tmp", mountPath: "/tmp" }],
+  };
+  const pod = {
+    serviceAccountName: operatorName,
+    // Their variables would be taken for the administrator's settings.
+    enableServiceLinks: false,
+    securityContext: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
+    containers: [container],
+    volumes: [{ name: "tmp", emptyDir: { sizeLimit: "2Gi" } }],
+  };
+  return {
+    ...kubeTypes.deployment,
+    metadata: { name: operatorName, namespace, labels },
+    spec: { replicas: 2, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } },
+  };
+}

@@ -1,0 +1,44 @@
+import { kubeTypes } from "../../kube/object.ts";
+import { group, operatorName, workloadAccount } from "../names.ts";
+
+const rbacGroup = "rbac.authorization.k8s.io";
+
+const rule = (apiGroup: string, resource: string, verbs: string[], name?: string) => ({
+  apiGroups: [apiGroup],
+  resources: [resource],
+  ...(name && { resourceNames: [name] }),
+  verbs,
+});
+
+/** In each namespace that is served. The operator never creates or deletes a custom resource. */
+const serving = [
+  rule(group, "*", ["get", "list", "watch", "patch"]),
+  rule("", "secrets", ["get", "list", "watch", "create", "update", "patch", "delete"]),
+  rule("", "configmaps", ["get", "create", "update", "delete"]),
+  rule("", "events", ["create"]),
+  rule("", "serviceaccounts/token", ["create"], workloadAccount),
+];
+const recognising = [rule("", "namespaces", ["get"], "kube-system")];
+const electing = [rule("coordination.k8s.io", "leases", ["get", "create", "update"])];
+
+/** With `served`, the operator has no right in any other namespace. */
+export function rbacFor(home: string, served: readonly string[] | undefined): object[] {
+  const grant = (purpose: string, rules: object[], namespace?: string) => {
+    const kind = namespace ? "Role" : "ClusterRole";
+    const apiVersion = `${rbacGroup}/v1`;
+    // Named after the home, so that two installations do not share a binding.
+    const metadata = { name: `${operatorName}:${home}:${purpose}`, namespace };
+    const roleRef = { apiGroup: rbacGroup, kind, name: metadata.name };
+    const subjects = [{ kind: "ServiceAccount", name: operatorName, namespace: home }];
+    return [
+      { apiVersion, kind, metadata, rules },
+      { apiVersion, kind: `${kind}Binding`, metadata, roleRef, subjects },
+    ];
+  };
+  return [
+    { ...kubeTypes.serviceAccount, metadata: { name: operatorName, namespace: home } },
+    ...(served ?? [undefined]).flatMap((namespace) => grant("serve", serving, namespace)),
+    ...grant("recognise", recognising),
+    ...grant("elect", electing, home),
+  ];
+}

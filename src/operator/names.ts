@@ -1,0 +1,14 @@
+import type { Kind } from "../engine/kind.ts";
+import { apiVersion } from "../engine/manifest.ts";
+import type { KubeType } from "../kube/object.ts";
+
+export const [group = "", version = ""] = apiVersion.split("/");
+
+export const operatorName = "garboard-operator";
+/** In a tenant's namespace: the only ServiceAccount whose tokens the operator can ask for. */
+export const workloadAccount = "garboard-workload";
+
+export const objectFinalizer = "garboard.dev/cleanup";
+export const secretFinalizer = "garboard.dev/in-use";
+
+export const typeOf = ({ name }: Kind): KubeType => ({ apiVersion, kind: name });

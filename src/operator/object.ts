@@ -1,0 +1,80 @@
+import type { Problem } from "../common/problem.ts";
+import type { Wait } from "../engine/events.ts";
+import { keyOf } from "../engine/manifest.ts";
+import type { OutputRecord } from "../engine/outputs.ts";
+import type { PlanReport } from "../engine/plan-report.ts";
+import type { Condition, KubeObject, Metadata } from "../kube/object.ts";
+import { objectFinalizer } from "./names.ts";
+
+/** An object as the API server stores it. */
+export interface Stored extends KubeObject {
+  readonly metadata: Metadata & {
+    readonly namespace: string;
+    readonly uid: string;
+    readonly ownerReferences?: readonly { readonly uid: string }[];
+  };
+}
+
+export interface Secret extends Stored {
+  readonly data?: Readonly<Record<string, string>>;
+}
+
+export interface Consent {
+  readonly value: string;
+  /** The generation at which the value was first seen. */
+  readonly generation: number;
+  readonly used: boolean;
+}
+
+export interface Export {
+  readonly kind: "ConfigMap" | "Secret";
+  readonly name: string;
+}
+
+/** A report, and a few notes. What is deleted in a cloud never follows from it. */
+export interface Status {
+  readonly observedGeneration?: number;
+  readonly conditions?: readonly (Condition & { readonly lastTransitionTime: string })[];
+  readonly waiting?: readonly (Wait & { readonly resource: string })[];
+  readonly problems?: readonly Problem[];
+  readonly warnings?: readonly Problem[];
+  readonly outputs?: OutputRecord;
+  readonly plan?: Pick<PlanReport, "summary" | "changes">;
+  readonly secrets?: readonly string[];
+  readonly exports?: readonly Export[];
+  readonly consents?: { readonly adopt?: Consent; readonly allowReplace?: Consent };
+}
+
+export interface CustomResource extends Stored {
+  readonly spec?: unknown;
+  readonly status?: Status;
+}
+
+export const objectKey = ({ kind, metadata }: Stored) => keyOf(metadata.namespace, kind, metadata.name);
+export const namespaceOfKey = (key: string) => key.slice(0, key.indexOf("/"));
+export const isDeleted = ({ metadata }: Stored) => metadata.deletionTimestamp !== undefined;
+/** Set before the first write, so an object without it has nothing to clean up. */
+export const isHeld = ({ metadata }: Stored) => metadata.finalizers?.includes(objectFinalizer) === true;
+
+function ownKeys(record: Readonly<Record<string, string>> = {}): Record<string, string> {
+  return Object.fromEntries(Object.entries(record).filter(([key]) => key.startsWith("garboard.dev/")));
+}
+
+/** What is worth caching. */
+export function slim({ apiVersion, kind, metadata, spec, status }: CustomResource): CustomResource {
+  const { name, namespace, uid, generation, resourceVersion, finalizers, deletionTimestamp } = metadata;
+  const own = { labels: ownKeys(metadata.labels), annotations: ownKeys(metadata.annotations) };
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, namespace, uid, generation, resourceVersion, finalizers, deletionTimestamp, ...own },
+    spec,
+    status: status?.secrets && { secrets: status.secrets },
+  };
+}
+
+/** Differs when the user asks for something else, and not when the operator writes a status or a finalizer. */
+export function intentOf(object: CustomResource): string {
+  const { uid, generation, deletionTimestamp, labels, annotations } = slim(object).metadata;
+  return JSON.stringify([uid, generation, deletionTimestamp, labels, annotations]);
+}

@@ -1,0 +1,140 @@
+import { setMaxListeners } from "node:events";
+import { namespaceOfKey } from "./object.ts";
+import { backoffMs } from "./timing.ts";
+
+const firstRetryMs = 1000;
+const longestRetryMs = 5 * 60_000;
+
+export interface Turn {
+  readonly signal: AbortSignal;
+  /** Gives the worker to another key while this one waits. The key stays taken until its work ends. */
+  stepAside(): void;
+}
+
+/** `settled` comes back at the next resync, `retry` after a backoff, and `gone` only when it is added again. */
+export type Verdict = "settled" | "retry" | "gone";
+
+export interface QueueOptions {
+  readonly workers: number;
+  readonly resyncMs: number;
+  work(key: string, turn: Turn): Promise<Verdict>;
+}
+
+interface Item {
+  failures: number;
+  due?: { readonly at: number; readonly timer: NodeJS.Timeout };
+  running?: { readonly stop: AbortController; readonly ended: Promise<void>; again: boolean };
+}
+
+/** One run for a key at a time, however often it is added. Namespaces take turns, and none gets more than a quarter of the workers. */
+export class WorkQueue {
+  readonly #options: QueueOptions;
+  readonly #items = new Map<string, Item>();
+  /** By namespace, in the order in which the namespaces are served. */
+  readonly #ready = new Map<string, Set<string>>();
+  readonly #working = new Map<string, number>();
+  #busy = 0;
+  #state: "new" | "started" | "stopped" = "new";
+
+  constructor(options: QueueOptions) {
+    this.#options = options;
+  }
+
+  get counts(): { ready: number; working: number; waiting: number } {
+    const running = [...this.#items.values()].filter((item) => item.running).length;
+    const ready = [...this.#ready.values()].reduce((sum, keys) => sum + keys.size, 0);
+    return { ready, working: this.#busy, waiting: running - this.#busy };
+  }
+
+  start(): void {
+    if (this.#state === "new") this.#state = "started";
+    this.#dispatch();
+  }
+
+  /** The key runs within `delayMs`, or once more after the run that is under way. */
+  add(key: string, delayMs = 0): void {
+    if (this.#state === "stopped" || this.#ready.get(namespaceOfKey(key))?.has(key)) return;
+    const item = this.#items.get(key) ?? { failures: 0 };
+    this.#items.set(key, item);
+    const at = performance.now() + delayMs;
+    if (item.running) item.running.again = true;
+    if (item.running || (item.due && item.due.at <= at)) return;
+    clearTimeout(item.due?.timer);
+    item.due = { at, timer: setTimeout(() => this.#becomeReady(key, item), delayMs) };
+  }
+
+  /** For a change that outdates the run under way. */
+  restart(key: string, delayMs = 0): void {
+    this.add(key, delayMs);
+    const item = this.#items.get(key);
+    if (item) item.failures = 0;
+    item?.running?.stop.abort();
+  }
+
+  async stop(): Promise<void> {
+    this.#state = "stopped";
+    for (const { due, running } of this.#items.values()) {
+      clearTimeout(due?.timer);
+      running?.stop.abort();
+    }
+    await Promise.all([...this.#items.values()].map((item) => item.running?.ended));
+  }
+
+  #becomeReady(key: string, item: Item): void {
+    const namespace = namespaceOfKey(key);
+    item.due = undefined;
+    this.#ready.set(namespace, (this.#ready.get(namespace) ?? new Set<string>()).add(key));
+    this.#dispatch();
+  }
+
+  #dispatch(): void {
+    const { workers } = this.#options;
+    // A namespace that is set again moves to the end, and so comes round again in this very loop.
+    for (const [namespace, keys] of this.#ready) {
+      if (this.#state !== "started" || this.#busy >= workers) return;
+      const [key] = keys;
+      if (key === undefined || (this.#working.get(namespace) ?? 0) >= Math.ceil(workers / 4)) continue;
+      keys.delete(key);
+      this.#ready.delete(namespace);
+      if (keys.size > 0) this.#ready.set(namespace, keys);
+      this.#run(key, this.#items.get(key) as Item);
+    }
+  }
+
+  #run(key: string, item: Item): void {
+    const stop = new AbortController();
+    setMaxListeners(0, stop.signal);
+    const stepAside = this.#takeWorker(namespaceOfKey(key));
+    const ended = Promise.resolve()
+      .then(() => this.#options.work(key, { signal: stop.signal, stepAside }))
+      .catch((): Verdict => "retry")
+      .then((verdict) => {
+        const again = item.running?.again;
+        item.running = undefined;
+        if (again) this.add(key);
+        else if (verdict === "gone") this.#items.delete(key);
+        else if (verdict === "retry") this.add(key, backoffMs(item.failures++, firstRetryMs, longestRetryMs));
+        else this.add(key, this.#options.resyncMs * (0.5 + Math.random() / 2));
+        if (verdict === "settled") item.failures = 0;
+        stepAside();
+      });
+    item.running = { stop, ended, again: false };
+  }
+
+  #takeWorker(namespace: string): () => void {
+    const count = (change: number) => {
+      const working = (this.#working.get(namespace) ?? 0) + change;
+      if (working > 0) this.#working.set(namespace, working);
+      else this.#working.delete(namespace);
+      this.#busy += change;
+    };
+    let taken = true;
+    count(1);
+    return () => {
+      if (!taken) return;
+      taken = false;
+      count(-1);
+      this.#dispatch();
+    };
+  }
+}

@@ -1,0 +1,100 @@
+import { z } from "zod";
+import { ProblemError } from "../../common/problem.ts";
+import { visitorContext } from "../../engine/describe.ts";
+import { buildGraph } from "../../engine/graph.ts";
+import type { Kind } from "../../engine/kind.ts";
+import { lookupType } from "../../engine/lookup.ts";
+import { type Manifest, manifestTitle } from "../../engine/manifest.ts";
+import { createPlan, isWork, type Plan } from "../../engine/plan.ts";
+import { referenceKeyword } from "../../engine/reference.ts";
+import type { Run } from "../../engine/session.ts";
+import { ifKnown } from "../../engine/value.ts";
+import { clusterSources } from "../../kinds/catalog.ts";
+import { KubeClient } from "../../kube/client.ts";
+import type { Cluster, ClusterSource, SelectedCluster } from "../../kube/cluster.ts";
+import { kubeTypes, named } from "../../kube/object.ts";
+import { jsonSchemaOf } from "../../manifest/json-schema.ts";
+import type { Api } from "../api/client.ts";
+import type { Stored } from "../object.ts";
+import { withDeadline } from "../timing.ts";
+
+const kubeSystem = named(kubeTypes.namespace, "kube-system");
+const answerWithinMs = 15_000;
+
+const wayIn = lookupType<{ cluster: Cluster }, object>({
+  name: "operator/own-cluster",
+  find: async () => ({}),
+  missing: () => ({ code: "internal", message: "The cluster is gone.", fix: "Let the operator retry." }),
+});
+
+/** How other manifests name a cluster of this kind. Undefined for a kind that is no cluster. */
+export function sourceFor({ name }: Kind): ClusterSource | undefined {
+  return clusterSources.find(({ schema }) => jsonSchemaOf(schema)[referenceKeyword]?.includes(name));
+}
+
+/** Throws if the plan deletes or replaces the cluster that the operator runs on. */
+export async function protectOwnCluster(plan: Plan, manifest: Manifest, run: Run, api: Api): Promise<void> {
+  const removals = plan.changes.filter((one) => isWork(one) && ["delete", "replace"].includes(one.action));
+  const source = sourceFor(manifest.kind);
+  if (removals.length === 0 || !source) return;
+  const { probe, selected } = probeFor(manifest, source);
+  const graph = buildGraph([...plan.graph.expansions.map((expansion) => expansion.manifest), probe]);
+  const clusterKeys = selected()
+    .id.sources()
+    .map((resource) => resource.key);
+  const removal = removals.find(({ resource }) => clusterKeys.includes(resource.key));
+  if (!removal) return;
+  const look = await createPlan(graph, { goal: "apply", targets: (one) => one === probe }, run);
+  if (look.changes.some((change) => change.undecided)) throw new ProblemError(...look.problems);
+  const cluster = ifKnown(selected().cluster.read(look.expected));
+  // One that never came up runs nothing, and one that has failed may hand out no credential.
+  if (!cluster || !(await isHome(cluster, manifest, run, api, removal.found?.pending !== undefined))) return;
+  throw new ProblemError({
+    code: "own-cluster",
+    message: `${manifestTitle(manifest)} is the cluster that this operator runs on, so it is not deleted.`,
+    fix: "To delete it, take it over with the command line.",
+  });
+}
+
+/** A manifest that refers to the cluster as any other would. This is how the operator reaches it without knowing its cloud. */
+function probeFor(manifest: Manifest, source: ClusterSource) {
+  let selected: SelectedCluster;
+  const probe: Manifest = {
+    ...manifest,
+    references: [],
+    kind: {
+      name: "OwnCluster",
+      description: "",
+      spec: z.unknown(),
+      outputs: z.object({}),
+      expand(_, scope) {
+        selected = source.select({ ref: manifest.name }, scope, "spec");
+        scope.add(wayIn, { part: "probe", label: "cluster", address: { cluster: selected.cluster }, desired: {} });
+        return {};
+      },
+    },
+  };
+  return { probe, selected: () => selected };
+}
+
+async function isHome(cluster: Cluster, manifest: Manifest, run: Run, api: Api, unwell: boolean): Promise<boolean> {
+  const home = await api.home.kubeconfig.connect();
+  const connection = await cluster.connect(visitorContext(run, manifest)).catch((error: unknown) => {
+    if (!unwell) throw error;
+  });
+  if (!connection) return false;
+  if (new URL(connection.server).origin === new URL(home.server).origin) return true;
+  const ours = await api.get<Stored>(kubeSystem);
+  const fix = "Let the operator reach it, so that it can tell this cluster from its own.";
+  const late = new ProblemError({ code: "unreachable", message: `${connection.server} does not answer.`, fix });
+  try {
+    const theirs = await withDeadline(run.signal, answerWithinMs, late, (signal) =>
+      new KubeClient(connection, visitorContext({ ...run, signal }, manifest).http).get<Stored>(kubeSystem),
+    );
+    return theirs !== undefined && theirs.metadata.uid === ours?.metadata.uid;
+  } catch (error) {
+    // A private cluster may be out of reach. Each cluster has its own authority, so another one settles it.
+    if (connection.tls.ca && home.tls.ca && !home.tls.ca.includes(connection.tls.ca.trim())) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,65 @@
+import { ProblemError, problemsOf } from "../../common/problem.ts";
+import { startRun } from "../../engine/session.ts";
+import { type CustomResource, intentOf, isDeleted } from "../object.ts";
+import type { Turn, Verdict } from "../queue.ts";
+import { credentialName, secretKey } from "../secrets.ts";
+import type { Entry } from "../store.ts";
+import { withDeadline } from "../timing.ts";
+import type { Attempt, Member } from "./attempt.ts";
+import { converge } from "./converge.ts";
+import { finalize, waitForDependants } from "./finalize.ts";
+import { Report } from "./report.ts";
+import type { Services } from "./services.ts";
+
+const timedOut = new ProblemError({
+  code: "timeout",
+  message: "Time ran out for this attempt.",
+  fix: "Let the operator retry: it resumes where it stopped.",
+});
+
+/** Takes one object, or one circle of objects, to its goal, and says in status how that went. */
+export async function reconcile(circle: readonly Entry[], turn: Turn, services: Services): Promise<Verdict> {
+  const api = services.api.until(turn.signal);
+  const all: Member[] = [];
+  for (const entry of circle) {
+    // Consents and finalizers are never judged from the cache.
+    const live = await api.get<CustomResource>(entry.object);
+    if (!live || intentOf(live) !== entry.intent) return "retry";
+    all.push({ entry, report: new Report(live, api, services) });
+  }
+  const staying = all.filter(({ entry }) => !isDeleted(entry.object));
+  const members = staying.length > 0 ? staying : all;
+  for (const member of all.filter((one) => !members.includes(one))) {
+    await waitForDependants(
+      member,
+      staying.map(({ entry }) => entry),
+    );
+  }
+  try {
+    return await withDeadline(turn.signal, services.settings.timeout, timedOut, (signal) => {
+      const attempt = prepare(circle, members, { ...turn, signal }, services);
+      return (staying.length > 0 ? converge : finalize)({ ...attempt, api });
+    });
+  } catch (error) {
+    if (turn.signal.aborted) return "retry";
+    const problems = problemsOf(error);
+    await Promise.all(members.map(({ report }) => report.failed(problems)));
+    return "retry";
+  }
+}
+
+function prepare(circle: readonly Entry[], members: Member[], turn: Turn, services: Services): Omit<Attempt, "api"> {
+  const { secrets, tenants, metrics, log } = services;
+  const first = circle[0] as Entry;
+  const { namespace } = first.object.metadata;
+  const credential = secretKey(namespace, credentialName(first));
+  const source = secrets.sourceFor(first.key, services.api.until(turn.signal));
+  const session = tenants.sessionFor(namespace, secrets.exists(credential) ? credential : undefined, source);
+  const run = startRun(session, turn.signal, (event) => {
+    if (event.type === "request") metrics.requests.inc({ method: event.method, status: event.status ?? 0 });
+    if (event.type === "request" || event.type === "retry") log.debug({ object: first.key, event }, event.type);
+    if (event.type === "waiting") turn.stepAside();
+    for (const { report } of members) report.hear(event);
+  });
+  return { key: first.key, members, run, services };
+}

@@ -1,0 +1,24 @@
+import type { Redactor } from "../../net/redactor.ts";
+import type { Api } from "../api/client.ts";
+import type { Log } from "../log.ts";
+import type { Metrics } from "../metrics.ts";
+import type { Secrets } from "../secrets.ts";
+import type { Settings } from "../settings.ts";
+import type { SharedObjects } from "../shared-objects.ts";
+import type { Store } from "../store.ts";
+import type { Tenants } from "../tenants.ts";
+
+/** What the controller lends to each reconcile. */
+export interface Services {
+  readonly api: Api;
+  readonly settings: Settings;
+  readonly store: Store;
+  readonly secrets: Secrets;
+  readonly tenants: Tenants;
+  readonly sharedObjects: SharedObjects;
+  readonly redactor: Redactor;
+  readonly log: Log;
+  readonly metrics: Metrics;
+  /** Tells those that refer to the object that it has changed something. */
+  finished(key: string): void;
+}

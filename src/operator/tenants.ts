@@ -1,0 +1,98 @@
+import pLimit from "p-limit";
+import type { Environment } from "../common/environment.ts";
+import { createMemo, type Memo } from "../common/memo.ts";
+import { causeOf, ProblemError } from "../common/problem.ts";
+import { openSession, type SecretSource, type Session } from "../engine/session.ts";
+import { settingsWithoutAuthority } from "../kinds/settings.ts";
+import { pathOf } from "../kube/client.ts";
+import { kubeTypes, named } from "../kube/object.ts";
+import { HostPolicy } from "../net/host-policy.ts";
+import type { Redactor } from "../net/redactor.ts";
+import type { Api } from "./api/client.ts";
+import { workloadAccount } from "./names.ts";
+import { rateLimit } from "./rate-limit.ts";
+import type { Settings } from "./settings.ts";
+
+const stepsPerCredential = 16;
+const recentMs = 30_000;
+const plumbing =
+  /^(PATH|HOME|TMPDIR|XDG_CACHE_HOME|(HTTPS?|ALL|NO)_PROXY|GIT_(EXEC_PATH|SSL_CAINFO|SSL_CAPATH)|SSL_CERT_(FILE|DIR))$/i;
+
+type TenantSettings = Pick<Settings, "globalCredentialNamespaces" | "gitHosts" | "clusterHosts" | "rate">;
+
+/** Gives each reconcile the session that its namespace is entitled to. */
+export class Tenants {
+  readonly #api: Api;
+  readonly #settings: TenantSettings;
+  // Two, because a session caches tokens: a namespace without the global credential must not find one there.
+  readonly #trusted: Session;
+  readonly #untrusted: Session;
+  readonly #budgets = new Map<string, Pick<Session, "limit" | "pace">>();
+  #recent = { until: 0, memo: createMemo() };
+
+  constructor(api: Api, settings: TenantSettings, env: Environment, redactor: Redactor) {
+    this.#api = api;
+    this.#settings = settings;
+    const hosts = new HostPolicy({ git: settings.gitHosts, cluster: settings.clusterHosts });
+    const open = (isVisible: (name: string) => boolean): Session => {
+      const visible = Object.fromEntries(Object.entries(env).filter(([name]) => isVisible(name)));
+      const secrets = async () => undefined;
+      return { ...openSession({ env: visible, manager: "operator", localAccess: false, hosts, secrets }), redactor };
+    };
+    this.#trusted = open((name) => name !== "KUBECONFIG");
+    this.#untrusted = open((name) => plumbing.test(name) || settingsWithoutAuthority.includes(name));
+  }
+
+  /** `credential` is the key of the object's credential Secret, if it has one. */
+  sessionFor(namespace: string, credential: string | undefined, secrets: SecretSource): Session {
+    const trusted = this.#settings.globalCredentialNamespaces?.includes(namespace) ?? true;
+    const key = credential ?? (trusted ? "global" : "none");
+    const budget = this.#budgets.get(key) ?? {
+      limit: pLimit(stepsPerCredential),
+      pace: rateLimit(this.#settings.rate),
+    };
+    this.#budgets.set(key, budget);
+    return {
+      ...(trusted ? this.#trusted : this.#untrusted),
+      ...budget,
+      secrets,
+      serviceAccountToken: (asked, audience) => this.#mintToken(asked, audience),
+    };
+  }
+
+  /** Listings that plans share for a short while. */
+  readonly recent: Memo = <T>(key: string, make: () => T): T => {
+    if (performance.now() > this.#recent.until)
+      this.#recent = { until: performance.now() + recentMs, memo: createMemo() };
+    let own = false;
+    const value = this.#recent.memo(key, () => {
+      own = true;
+      return make();
+    });
+    // The plan that began the read may have been stopped, which is no fault of this one.
+    return !own && value instanceof Promise ? (value.catch(make) as T) : value;
+  };
+
+  forget(credential: string): void {
+    this.#budgets.delete(credential);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#trusted.connections.close(), this.#untrusted.connections.close()]);
+  }
+
+  async #mintToken(namespace: string, audience: string): Promise<string> {
+    const path = `${pathOf(named(kubeTypes.serviceAccount, workloadAccount, namespace))}/token`;
+    const spec = { audiences: [audience], expirationSeconds: 600 };
+    const request = { apiVersion: "authentication.k8s.io/v1", kind: "TokenRequest", spec };
+    const issued = await this.#api.send<{ status: { token: string } }>("POST", path, request).catch((error) => {
+      throw new ProblemError({
+        code: "service-account-unavailable",
+        message: `There is no token for the ServiceAccount ${workloadAccount} in namespace ${namespace}.`,
+        cause: causeOf(error),
+        fix: `Create it, and let the identity trust the subject system:serviceaccount:${namespace}:${workloadAccount}.`,
+      });
+    });
+    return this.#trusted.redactor.hide(issued.status.token);
+  }
+}
