@@ -1,0 +1,90 @@
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { WorkQueue } from "../../../src/operator/queue.ts";
+
+beforeEach(() => vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"] }));
+afterEach(() => vi.useRealTimers());
+
+const pass = (ms = 1) => vi.advanceTimersByTimeAsync(ms);
+
+/** A queue whose runs end when the test says so. */
+function manual(workers = 4) {
+  const runs = [];
+  const work = (key, turn) => new Promise((end) => runs.push({ key, ...turn, end }));
+  const queue = new WorkQueue({ workers, resyncMs: 3_600_000, work });
+  queue.start();
+  return { queue, runs, keys: () => runs.map(({ key }) => key) };
+}
+
+test("a key runs once however often it is added, and once more if it was added meanwhile", async () => {
+  const { queue, runs, keys } = manual();
+  for (const delay of [500, 0, 900]) queue.add("a/x", delay);
+  await pass();
+  queue.add("a/x");
+  queue.add("a/x");
+  await pass(1000);
+  expect(keys()).toEqual(["a/x"]);
+  runs[0].end("gone");
+  await pass();
+  runs[1].end("gone");
+  await pass(10_000_000);
+  expect(keys()).toEqual(["a/x", "a/x"]);
+});
+
+test("a run that waits gives up its worker, and keeps its key", async () => {
+  const { queue, runs, keys } = manual(1);
+  queue.add("a/slow");
+  queue.add("a/quick");
+  await pass();
+  expect(keys()).toEqual(["a/slow"]);
+  runs[0].stepAside();
+  runs[0].stepAside();
+  queue.add("a/slow");
+  await pass();
+  expect(keys()).toEqual(["a/slow", "a/quick"]);
+  expect(queue.counts).toEqual({ ready: 0, working: 1, waiting: 1 });
+});
+
+test("one namespace cannot take all workers", async () => {
+  const { queue, keys } = manual(8);
+  for (let index = 0; index < 100; index++) queue.add(`greedy/${index}`);
+  queue.add("modest/0");
+  await pass();
+  expect(keys()).toEqual(["greedy/0", "greedy/1", "modest/0"]);
+});
+
+test("failures back off up to five minutes, and a success waits for the resync", async () => {
+  const times = [];
+  const work = async () => {
+    if (times.push(performance.now()) <= 12) throw new Error("not yet");
+    return "settled";
+  };
+  const queue = new WorkQueue({ workers: 1, resyncMs: 3_600_000, work });
+  queue.start();
+  queue.add("a/x");
+  await pass(2 * 3_600_000);
+  const gaps = times.slice(1).map((time, index) => time - times[index]);
+  for (const [index, gap] of gaps.slice(0, 12).entries()) {
+    const full = Math.min(300_000, 1000 * 2 ** index);
+    expect(gap).toBeGreaterThanOrEqual(full * 0.75 - 1);
+    expect(gap).toBeLessThanOrEqual(full);
+  }
+  expect(gaps[12]).toBeGreaterThanOrEqual(1_799_999);
+});
+
+test("restart aborts the run, and the next begins only when it has ended; stop waits for it too", async () => {
+  const { queue, runs } = manual();
+  queue.add("a/x");
+  await pass();
+  queue.restart("a/x");
+  await pass();
+  expect(runs.map(({ signal }) => signal.aborted)).toEqual([true]);
+  runs[0].end("retry");
+  await pass();
+  const stopped = vi.fn();
+  queue.stop().then(stopped);
+  await pass();
+  expect([runs[1].signal.aborted, stopped.mock.calls.length]).toEqual([true, 0]);
+  runs[1].end("retry");
+  await pass(10_000_000);
+  expect([runs.length, stopped.mock.calls.length]).toEqual([2, 1]);
+});

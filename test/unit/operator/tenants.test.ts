@@ -1,0 +1,142 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { visitorContext } from "../../../src/engine/describe.ts";
+import { startRun } from "../../../src/engine/session.ts";
+import { admitRemote } from "../../../src/git/host-admission.ts";
+import { withScratchRepository } from "../../../src/git/process.ts";
+import { catalog } from "../../../src/kinds/catalog.ts";
+import { KubeClient } from "../../../src/kube/client.ts";
+import { kubeTypes, named } from "../../../src/kube/object.ts";
+import { HostPolicy } from "../../../src/net/host-policy.ts";
+import { Redactor } from "../../../src/net/redactor.ts";
+import { consentsOf, stands, usedUp } from "../../../src/operator/reconcile/consent.ts";
+import { sourceFor } from "../../../src/operator/reconcile/own-cluster.ts";
+import { Secrets } from "../../../src/operator/secrets.ts";
+import { Store } from "../../../src/operator/store.ts";
+import { Tenants } from "../../../src/operator/tenants.ts";
+
+const { signal } = new AbortController();
+const noSecrets = async () => undefined;
+
+function tenantsWith(settings = {}, env = { PATH: process.env.PATH }) {
+  const tenants = new Tenants(
+    {},
+    { gitHosts: ["*"], clusterHosts: ["*"], rate: 1000, ...settings },
+    env,
+    new Redactor(),
+  );
+  onTestFinished(() => tenants.close());
+  return tenants;
+}
+
+const contextWith = (settings) =>
+  visitorContext(startRun(tenantsWith(settings).sessionFor("team", undefined, noSecrets), signal, () => {}));
+
+test("a namespace that is not listed sees settings, but no credential and no cached token", () => {
+  const settings = { PATH: "/bin", https_proxy: "http://proxy", AZURE_AUTHORITY_HOST: "https://login.example" };
+  const credentials = { AZURE_CLIENT_SECRET: "a", GITHUB_TOKEN: "b", OCI_CONFIG_FILE: "/c", SOME_FUTURE_TOKEN: "d" };
+  const tenants = tenantsWith({ globalCredentialNamespaces: ["platform"] }, { ...settings, ...credentials });
+  const [platform, team] = ["platform", "team"].map((name) => tenants.sessionFor(name, undefined, noSecrets));
+  expect([platform.env, team.env]).toEqual([{ ...settings, ...credentials }, settings]);
+  expect([platform.localAccess, team.localAccess]).toEqual([false, false]);
+  platform.shared("token", () => "the administrator's");
+  expect(team.shared("token", () => "none")).toBe("none");
+});
+
+test("a credential that has used up its rate holds up no other", async () => {
+  const tenants = tenantsWith({ rate: 0.1 });
+  const stop = new AbortController();
+  const pace = (credential) => tenants.sessionFor("team", credential, noSecrets).pace(stop.signal);
+  await pace("team/Secret/one");
+  const second = pace("team/Secret/one");
+  await Promise.all([pace("team/Secret/two"), pace(undefined)]);
+  stop.abort();
+  await expect(second).rejects.toThrow("aborted");
+});
+
+test("a reconcile reads Secrets of its own namespace only", async () => {
+  const api = { get: vi.fn(async () => ({ data: { key: btoa("value") } })) };
+  const read = new Secrets(api, new Store(catalog)).sourceFor("team/AzureResourceGroup/shop", api);
+  expect([await read("other", "login"), await read("team", "../other")]).toEqual([undefined, undefined]);
+  expect(api.get).not.toHaveBeenCalled();
+  expect(await read("team", "login")).toEqual({ key: "value" });
+});
+
+test("each value of a consent counts once, and one to replace only for the spec that it came with", () => {
+  const object = (value, generation, consents) => ({
+    metadata: { generation, annotations: { "garboard.dev/adopt": value, "garboard.dev/allow-replace": value } },
+    status: { consents },
+  });
+  const standing = ({ adopt, allowReplace } = {}) => [stands(adopt), stands(allowReplace)];
+  const fresh = consentsOf(object("one", 1));
+  const used = usedUp(fresh, ["adopt", "allowReplace"]);
+  expect(standing(consentsOf(object("one", 1, fresh)))).toEqual([true, true]);
+  expect(standing(consentsOf(object("one", 2, fresh)))).toEqual([true, false]);
+  expect(standing(consentsOf(object("one", 1, used)))).toEqual([false, false]);
+  expect(standing(consentsOf(object("two", 1, used)))).toEqual([true, true]);
+  expect(standing(consentsOf(object(undefined, 1, fresh)))).toEqual([false, false]);
+  expect(standing(consentsOf(object("false", 1)))).toEqual([false, false]);
+});
+
+test("every kind of cluster can be reached, so that the operator can recognise its own", () => {
+  expect(catalog.filter(sourceFor)).toEqual(catalog.filter(({ name }) => name.endsWith("Cluster")));
+});
+
+describe("the host policy", () => {
+  // Only judged here: nothing is dialled.
+  test.each([
+    [["*"], "git.example:8443", true],
+    [["git.example"], "git.example.", true],
+    [["git.example"], "evil-git.example", false],
+    [["*.corp.example"], "git.corp.example", true],
+    [["*.corp.example"], "gitcorp.example", false],
+    [["192.0.2.0/24"], "192.0.2.7:6443", true],
+    [["192.0.2.0/24"], "198.51.100.7", false],
+    [[], "git.example", false],
+    [["*"], "169.254.0.7", false],
+    [["*"], "2130706433", false],
+    [["*"], "[::1]:6443", false],
+    [["*"], "[::ffff:127.0.0.1]", false],
+    [["*", "127.0.0.1"], "127.0.0.1:6443", true],
+  ])("%j and %s: %s", (git, name, allowed) => {
+    const admit = () => new HostPolicy({ git, cluster: ["*"] }).admit({ use: "git", name });
+    if (allowed) expect(admit).not.toThrow();
+    else expect(admit).toThrow("among the allowed Git hosts");
+  });
+
+  async function serve(status, body) {
+    const server = createServer((_, response) => response.writeHead(status).end(JSON.stringify(body)));
+    const local = { connections: 0, port: 0 };
+    server.on("connection", () => local.connections++);
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => server.close().closeAllConnections());
+    return Object.assign(local, { port: server.address().port });
+  }
+
+  const readFrom = (server, settings) =>
+    new KubeClient({ server, tls: {} }, contextWith(settings).http).get(named(kubeTypes.namespace, "default"));
+
+  test("a name is judged by its address when it is dialled, for HTTP and for git", async () => {
+    const local = await serve(200, {});
+    const remote = { url: `https://localhost:${local.port}/acme/fleet.git`, authorization: "" };
+    const listHeads = () => withScratchRepository(remote, contextWith(), (git) => git(["ls-remote", remote.url]));
+    await expect(readFrom(`http://localhost:${local.port}`)).rejects.toThrow("loopback or link-local");
+    await expect(listHeads()).rejects.toThrow("loopback or link-local");
+    expect(local.connections).toBe(0);
+    expect(await readFrom(`http://localhost:${local.port}`, { clusterHosts: ["localhost"] })).toEqual({});
+    const pinned = await admitRemote(remote.url, contextWith({ gitHosts: ["localhost"] }).session);
+    expect(pinned["http.curloptResolve"]).toMatch(new RegExp(`^localhost:${local.port}:.*127\\.0\\.0\\.1`));
+  });
+
+  test.each([
+    [403, { message: "an internal page" }, false],
+    [503, { message: "an internal page" }, false],
+    [403, { kind: "Status", message: "an internal page" }, true],
+  ])("a %i answer %j is repeated: %s", async (status, body, shown) => {
+    const { port } = await serve(status, body);
+    const error = await readFrom(`http://127.0.0.1:${port}`, { clusterHosts: ["127.0.0.1"] }).catch((fault) => fault);
+    expect(error.problems[0].cause).toContain(`HTTP ${status}`);
+    expect(JSON.stringify(error.problems).includes("an internal page")).toBe(shown);
+  });
+});
