@@ -8,8 +8,14 @@ interface Node {
   readonly command: Command;
 }
 
+const children = (command: Command) =>
+  command
+    .createHelp()
+    .visibleCommands(command)
+    .filter((child) => command.commands.includes(child));
+
 function nodes(command: Command, path: readonly string[] = []): Node[] {
-  return [{ path, command }, ...command.commands.flatMap((child) => nodes(child, [...path, child.name()]))];
+  return [{ path, command }, ...children(command).flatMap((child) => nodes(child, [...path, child.name()]))];
 }
 
 const flags = (command: Command) =>
@@ -17,7 +23,7 @@ const flags = (command: Command) =>
     .createHelp()
     .visibleOptions(command)
     .flatMap(({ long }) => long ?? []);
-const subcommands = (command: Command) => command.commands.map((child) => child.name());
+const subcommands = (command: Command) => children(command).map((child) => child.name());
 
 /** Written from the command tree, so it knows every command and flag. Anything else completes as a file name. */
 export function completionScript(program: Command, shell: (typeof shells)[number]): string {

@@ -1,8 +1,9 @@
 import { type Problem, ProblemError, problemsOf } from "../common/problem.ts";
+import type { Listener } from "../engine/events.ts";
 import type { Graph } from "../engine/graph.ts";
 import { openSession, type Run, type SecretSource, type Session, startRun } from "../engine/session.ts";
 import { catalog } from "../kinds/catalog.ts";
-import { loadFiles } from "../manifest/load.ts";
+import { loadDocuments, loadFiles } from "../manifest/load.ts";
 import type { CommonOptions } from "./options.ts";
 import { renderProblems } from "./render/problems.ts";
 import { createProgress } from "./render/progress.ts";
@@ -17,6 +18,8 @@ const interrupted: Problem = {
 /** One command's session, streams and signals. All that it prints has passed the redactor. */
 export class Invocation {
   readonly session: Session;
+  /** Hears every event of every phase. */
+  listener: Listener | undefined;
   readonly #options: CommonOptions;
   #secrets: SecretSource = async () => undefined;
 
@@ -27,7 +30,8 @@ export class Invocation {
   }
 
   async load(): Promise<Graph> {
-    const { graph, secrets } = await loadFiles(this.#options.file ?? [], catalog);
+    const { documents, file = [] } = this.#options;
+    const { graph, secrets } = documents ? loadDocuments(documents, catalog) : await loadFiles(file, catalog);
     this.#secrets = secrets;
     return graph;
   }
@@ -49,6 +53,7 @@ export class Invocation {
         startRun(this.session, stop.signal, (event) => {
           if (eventsAsJson && event.type !== "request") this.printJsonLine(event);
           progress.show(event);
+          this.listener?.(event);
         }),
       );
     } catch (error) {

@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import metadata from "../../package.json" with { type: "json" };
 import { applyCommand, destroyCommand } from "./commands/apply.ts";
+import { conformanceCommand } from "./commands/conformance.ts";
 import { importCommand } from "./commands/import.ts";
 import { initCommand } from "./commands/init.ts";
 import { operatorCommand } from "./commands/operator.ts";
@@ -26,6 +27,7 @@ await new Command("garboard")
   .addCommand(destroyCommand())
   .addCommand(outputCommand())
   .addCommand(importCommand())
+  .addCommand(conformanceCommand())
   .addCommand(graphCommand())
   .addCommand(explainCommand())
   .addCommand(schemaCommand())

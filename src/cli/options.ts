@@ -1,11 +1,14 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseDuration } from "../common/duration.ts";
+import type { SourceDocument } from "../manifest/document.ts";
 
 // Node's timers overflow a little above this.
 const longestTimeoutMs = 24 * 24 * 3_600_000;
 
 export interface CommonOptions {
   readonly file?: readonly string[];
+  /** In place of files, for a command that has made or changed the manifests itself. */
+  readonly documents?: readonly SourceDocument[];
   readonly json?: boolean;
   readonly verbose?: boolean;
   /** In ms. */
@@ -29,9 +32,9 @@ export function fileOption(): Option {
 }
 
 /** The options of every command that calls a cloud. */
-export function withRemoteOptions(command: Command, json: string, timeout: string): Command {
+export function withRemoteOptions(command: Command, json: string | undefined, timeout: string): Command {
+  if (json) command.option("--json", json);
   return command
-    .option("--json", json)
     .option("--verbose", "show each request on standard error, with secrets redacted")
     .addOption(
       new Option("--timeout <duration>", "give up after this long")

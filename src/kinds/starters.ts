@@ -8,7 +8,7 @@ export interface Question {
   readonly fallback?: string;
 }
 
-type Answers = Readonly<Record<string, string>>;
+export type Answers = Readonly<Record<string, string>>;
 
 /** The smallest useful set of manifests for one cloud. */
 export interface Starter {
@@ -23,9 +23,14 @@ const gitUrl: Question = {
   fallback: "none",
 };
 
-const manifest = (kind: string, { name }: Answers, spec: object) => ({ apiVersion, kind, metadata: { name }, spec });
+export const manifest = (kind: string, { name }: Answers, spec: object) => ({
+  apiVersion,
+  kind,
+  metadata: { name },
+  spec,
+});
 
-function flux(cloud: string, answers: Answers): object[] {
+export function flux(cloud: string, answers: Answers) {
   const { name, "git-url": url = "none" } = answers;
   if (url === "none") return [];
   const method = /\bdev\.azure\.com\b/.test(url) ? "AzureWorkloadIdentity" : "DeployKey";

@@ -6,7 +6,7 @@ import { credentialProblems } from "./credentials.ts";
 import { crossCheck } from "./cross-check.ts";
 import type { SourceDocument } from "./document.ts";
 import { type Parsed, parseSource } from "./parse.ts";
-import { filesAt, identityOf, readSource } from "./sources.ts";
+import { filesAt, identityOf, readSource, type Source } from "./sources.ts";
 import { validateDocument } from "./validate.ts";
 
 export interface Loaded {
@@ -16,7 +16,18 @@ export interface Loaded {
 
 /** Reads files, folders and `-`. Throws every finding together, in the order of the files. */
 export async function loadFiles(paths: readonly string[], catalog: Catalog): Promise<Loaded> {
+  const { documents, problems } = await readFiles(paths);
+  return loadDocuments(documents, catalog, problems);
+}
+
+/** The texts, and their documents before validation. */
+export async function readFiles(paths: readonly string[]): Promise<Parsed & { sources: Source[] }> {
+  const sources: Source[] = [];
   const parsed: Parsed[] = [];
+  const parse = (source: Source) => {
+    sources.push(source);
+    parsed.push(parseSource(source));
+  };
   const seen = new Set<string>();
   const report = (error: unknown) => {
     parsed.push({ documents: [], problems: [...problemsOf(error)] });
@@ -25,16 +36,12 @@ export async function loadFiles(paths: readonly string[], catalog: Catalog): Pro
   for (const path of paths) {
     for (const file of await filesAt(path).catch(report)) {
       const identity = await identityOf(file);
-      if (!seen.has(identity)) await readSource(file).then((source) => parsed.push(parseSource(source)), report);
+      if (!seen.has(identity)) await readSource(file).then(parse, report);
       seen.add(identity);
     }
   }
   const documents = parsed.flatMap((source) => source.documents);
-  return loadDocuments(
-    documents,
-    catalog,
-    parsed.flatMap((source) => source.problems),
-  );
+  return { sources, documents, problems: parsed.flatMap((source) => source.problems) };
 }
 
 /** Validates documents alone and together, and builds their graph. `unread` are problems met before. */

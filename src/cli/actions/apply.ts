@@ -17,10 +17,11 @@ export interface ApplyOptions extends PlanningOptions {
 }
 
 export function apply(goal: Goal, options: ApplyOptions): Promise<void> {
-  const failure = (invocation: Invocation, problems: readonly Problem[]) =>
-    invocation.printJsonLine({ type: "result", ok: false, problems });
-  return invoke(options, (invocation) => converge(invocation, goal, options), failure);
+  return invoke(options, (invocation) => converge(invocation, goal, options), printFailure);
 }
+
+export const printFailure = (invocation: Invocation, problems: readonly Problem[]) =>
+  invocation.printJsonLine({ type: "result", ok: false, problems });
 
 async function converge(invocation: Invocation, goal: Goal, options: ApplyOptions): Promise<number> {
   const { plan, pruning, report, hasWork } = await prepare(invocation, goal, options);
@@ -45,7 +46,7 @@ async function converge(invocation: Invocation, goal: Goal, options: ApplyOption
   return 0;
 }
 
-async function carryOut(invocation: Invocation, plan: Plan, { json }: ApplyOptions): Promise<Outcome> {
+export async function carryOut(invocation: Invocation, plan: Plan, { json }: ApplyOptions): Promise<Outcome> {
   const { outcome, stop } = await invocation.phase(
     plan.goal === "apply" ? "applying" : "destroying",
     async (run) => ({ outcome: await applyPlan(plan, run), stop: run.signal }),

@@ -2,14 +2,13 @@ import { writeFile } from "node:fs/promises";
 import { suggest } from "../../common/nearest.ts";
 import { messageOf } from "../../common/problem.ts";
 import { catalog } from "../../kinds/catalog.ts";
-import { type Question, starters } from "../../kinds/starters.ts";
+import { starters } from "../../kinds/starters.ts";
 import { loadDocuments } from "../../manifest/load.ts";
 import { toYaml } from "../../manifest/write.ts";
+import { answer, answerAll } from "../answers.ts";
 import { invoke } from "../invocation.ts";
-import { ask, hasTerminal } from "../prompt.ts";
+import type { Flags } from "../question-options.ts";
 import { usageProblem } from "../targets.ts";
-
-type Flags = Readonly<Record<string, string | undefined>>;
 
 export function init({ out = "-", ...flags }: Flags): Promise<void> {
   return invoke({}, async (invocation) => {
@@ -17,12 +16,7 @@ export function init({ out = "-", ...flags }: Flags): Promise<void> {
     const cloud = await answer({ flag: "cloud", prompt: `The kind of cluster (${clouds.join(" or ")})` }, flags);
     const [, starter] = Object.entries(starters).find(([name]) => name === cloud.toLowerCase()) ?? [];
     if (!starter) throw usageProblem(`"${cloud}" is not a kind of cluster.`, suggest(cloud, clouds));
-    const asked = ["cloud", ...starter.questions.map(({ flag }) => flag)];
-    const unused = Object.keys(flags).find((flag) => flags[flag] !== undefined && !asked.includes(flag));
-    if (unused) throw usageProblem(`--${unused} has no effect for ${cloud}.`, "Remove it.");
-
-    const answers: Record<string, string> = {};
-    for (const question of starter.questions) answers[question.flag] = await answer(question, flags);
+    const answers = await answerAll(starter.questions, { ...flags, cloud: undefined }, cloud);
     const documents = starter.documents(answers);
     // Throws the same findings as `validate`, so that a file is written only if it is valid.
     loadDocuments(
@@ -42,12 +36,4 @@ export function init({ out = "-", ...flags }: Flags): Promise<void> {
     invocation.tell(`Wrote ${out}. Rehearse it with \`garboard apply -f ${out} --sandbox\`, then drop --sandbox.`);
     return 0;
   });
-}
-
-async function answer({ flag, prompt, fallback }: Question, flags: Flags): Promise<string> {
-  const typed = flags[flag] ?? (hasTerminal() ? await ask(`${prompt}${fallback ? ` [${fallback}]` : ""}: `) : "");
-  if (typed === undefined) throw usageProblem("Nothing was written.", "Run it again and answer the questions.");
-  const value = typed.trim() || fallback;
-  if (value === undefined) throw usageProblem(`An answer is missing. ${prompt}?`, `Give it with --${flag}.`);
-  return value;
 }

@@ -3,11 +3,22 @@ import type { Goal } from "../../engine/authority.ts";
 import type { ApplyOptions } from "../actions/apply.ts";
 import { withConsentOptions, withPlanningOptions } from "../options.ts";
 
-export const applyCommand = () => withConsentOptions(convergeCommand("apply", "plan, confirm, and make the changes"));
+// In the sandbox, what has not happened after this long never will.
+const rehearsalTimeoutMs = 5 * 60_000;
+
+export const applyCommand = () =>
+  withConsentOptions(convergeCommand("apply", "plan, confirm, and make the changes")).option(
+    "--sandbox",
+    "rehearse in a throw-away sandbox, seeded with what the manifests refer to",
+  );
 export const destroyCommand = () => convergeCommand("destroy", "remove what the manifests created, in reverse order");
 
 function convergeCommand(goal: Goal, description: string): Command {
   return withPlanningOptions(new Command(goal).description(description), "print events as JSON lines", "90m")
     .option("-y, --yes", "do not ask for confirmation")
-    .action(async (options: ApplyOptions) => (await import("../actions/apply.ts")).apply(goal, options));
+    .action(async ({ sandbox, ...options }: ApplyOptions & { sandbox?: boolean }, command: Command) => {
+      if (!sandbox) return (await import("../actions/apply.ts")).apply(goal, options);
+      const timeout = command.getOptionValueSource("timeout") === "default" ? rehearsalTimeoutMs : options.timeout;
+      return (await import("../actions/rehearse.ts")).rehearse({ ...options, timeout });
+    });
 }

@@ -8,7 +8,11 @@ export function sandboxCommand(): Command {
     .enablePositionalOptions()
     .addCommand(runCommand())
     .addCommand(reportCommand("log", "inside `run`: print a JSON line per request so far"))
-    .addCommand(reportCommand("inventory", "inside `run`: print a sorted JSON line per live object"));
+    .addCommand(reportCommand("inventory", "inside `run`: print a sorted JSON line per live object"))
+    .addCommand(
+      new Command("rehearsal").action(async () => (await import("../actions/rehearse.ts")).performRehearsal()),
+      { hidden: true },
+    );
 }
 
 function runCommand(): Command {

@@ -1,0 +1,57 @@
+import { ProblemError } from "../../common/problem.ts";
+import type { Goal } from "../../engine/authority.ts";
+import { carryOut } from "../actions/apply.ts";
+import { type Prepared, prepare } from "../actions/plan.ts";
+import type { Invocation } from "../invocation.ts";
+import { renderPlan } from "../render/plan.ts";
+import { renderProblems } from "../render/problems.ts";
+import type { Journal, Step } from "./journal.ts";
+
+/** The steps of a conformance run. Each is recorded, and none throws. */
+export class Lifecycle {
+  constructor(
+    private readonly invocation: Invocation,
+    private readonly journal: Journal,
+  ) {}
+
+  plan(): Promise<Prepared | undefined> {
+    return this.#step("plan", (step) => this.#prepare("apply", step));
+  }
+
+  /** Destroys whatever became of the apply, and tells whether nothing is left. */
+  async run({ plan }: Prepared): Promise<boolean> {
+    const applied = await this.#step("apply", () => carryOut(this.invocation, plan, {}));
+    if (applied) await this.#step("plan again", (step) => this.#expectNoWork("apply", step));
+    const destroyed = await this.#step("destroy", async (step) =>
+      carryOut(this.invocation, (await this.#prepare("destroy", step)).plan, {}),
+    );
+    if (!destroyed) return false;
+    return (await this.#step("plan to destroy again", (step) => this.#expectNoWork("destroy", step))) === true;
+  }
+
+  async #step<Result>(name: string, work: (step: Step) => Promise<Result>): Promise<Result | undefined> {
+    this.invocation.tell(`\nStep: ${name}`);
+    const result = await this.journal.record(name, work);
+    const problems = this.journal.steps.at(-1)?.problems ?? [];
+    if (problems.length > 0) this.invocation.tell(renderProblems(problems, "error"));
+    return result;
+  }
+
+  async #prepare(goal: Goal, step: Step): Promise<Prepared> {
+    const prepared = await prepare(this.invocation, goal, {});
+    step.warnings.push(...prepared.report.warnings);
+    if (prepared.report.problems.length > 0) throw new ProblemError(...prepared.report.problems);
+    return prepared;
+  }
+
+  async #expectNoWork(goal: Goal, step: Step): Promise<true> {
+    const { hasWork, report } = await this.#prepare(goal, step);
+    if (!hasWork) return true;
+    throw new ProblemError({
+      code: "plan-not-empty",
+      message: `The plan is not empty right after the ${goal}.`,
+      cause: renderPlan(report),
+      fix: "Attach the report to a bug.",
+    });
+  }
+}

@@ -1,0 +1,19 @@
+import type { Command } from "commander";
+import type { Question } from "../kinds/starters.ts";
+
+/** By the flag's name. */
+export type Flags = Readonly<Record<string, string | undefined>>;
+
+/** One option for each flag, however many clouds ask for it. */
+export function addQuestions(command: Command, questions: readonly Question[]): void {
+  for (const flag of new Set(questions.map((question) => question.flag))) {
+    const asked = questions.filter((question) => question.flag === flag);
+    const meanings = new Set(asked.map(({ prompt, fallback }) => `${prompt}${fallback ? ` [${fallback}]` : ""}`));
+    command.option(`--${flag} <value>`, [...meanings].join(". "));
+  }
+}
+
+export function answersGiven(command: Command, questions: readonly Question[]): Flags {
+  const options = command.options.filter((option) => questions.some(({ flag }) => flag === option.name()));
+  return Object.fromEntries(options.map((option) => [option.name(), command.getOptionValue(option.attributeName())]));
+}

@@ -1,0 +1,34 @@
+import { randomUUID } from "node:crypto";
+import { distance } from "fastest-levenshtein";
+import { sameId } from "../azure/arm/target.ts";
+import { roles } from "../azure/authorization/roles.ts";
+import type { Cloud } from "../azure/cloud.ts";
+import { type Fields, specTexts, textAt } from "./documents.ts";
+import type { Seeding } from "./seeding.ts";
+
+const principalTypes = ["ServicePrincipal", "User", "Group"] as const;
+
+export function seedPrincipals(seeding: Seeding, { directory, ids }: Cloud, manifest: Fields): void {
+  for (const { text, path } of specTexts(manifest)) {
+    const objectId = text.toLowerCase();
+    const isAdminGroup = path.startsWith("spec.entra.adminGroups.");
+    if (!isAdminGroup && path !== "spec.principal.objectId") continue;
+    const type = principalTypes.find((one) => one === textAt(manifest, "spec.principal.type")) ?? "Group";
+    if (!directory.byObjectId(objectId)) directory.add({ objectId, type, createdAt: 0 });
+    const caller = directory.byObjectId(ids.callerObject);
+    if (caller && isAdminGroup) directory.add({ ...caller, groups: [...(caller.groups ?? []), objectId] });
+    seeding.seeded.add(isAdminGroup ? `Entra group ${objectId}, with you in it` : `Entra principal ${objectId}`);
+  }
+}
+
+/** A name within two keystrokes of a built-in role is more likely a mistake than a custom role. */
+export function seedRole(seeding: Seeding, { moreRoles }: Cloud, manifest: Fields): void {
+  const name = textAt(manifest, "spec.role");
+  if (!name) return;
+  const guid = /(?:^|\/)([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$/i.exec(name)?.[1]?.toLowerCase();
+  const isKnown = [...roles, ...moreRoles].some((role) => role.guid === guid || sameId(role.name, name));
+  if (isKnown || roles.some((role) => distance(role.name.toLowerCase(), name.toLowerCase()) <= 2)) return;
+  const permission = { actions: [], notActions: [], dataActions: [], notDataActions: [] };
+  moreRoles.push({ name: guid ?? name, guid: guid ?? randomUUID(), permission });
+  seeding.seeded.add(`Azure role "${name}", which allows nothing here`);
+}

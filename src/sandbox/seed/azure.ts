@@ -1,0 +1,128 @@
+import { isWithin, sameId } from "../azure/arm/target.ts";
+import {
+  type Account,
+  addSubscription,
+  locationsOf,
+  makeOwner,
+  signInToAzure,
+  subscriptionIn,
+} from "./azure-accounts.ts";
+import { ensureObject } from "./azure-objects.ts";
+import { seedPrincipals, seedRole } from "./azure-principals.ts";
+import { type Fields, nameOf, neighbour, specTexts, textAt } from "./documents.ts";
+import type { Seeding } from "./seeding.ts";
+
+const types: Record<string, string | undefined> = {
+  AksCluster: "Microsoft.ContainerService/managedClusters",
+  AzureIdentity: "Microsoft.ManagedIdentity/userAssignedIdentities",
+};
+
+const usesAzure = (document: Fields) =>
+  /^(Azure|Aks)/.test(String(document.kind)) ||
+  specTexts(document).some(({ path, text }) => /\.aks\.(id|ref)$/.test(path) || text === "AzureWorkloadIdentity");
+
+export async function seedAzure(seeding: Seeding): Promise<void> {
+  const accounts = signInToAzure(seeding, seeding.documents.filter(usesAzure));
+  const created = [...accounts].flatMap(([manifest, account]) => idOf(manifest, account) ?? []);
+  const makesClusters = seeding.ofKind(/^AksCluster$/);
+  const nodeGroups = makesClusters.flatMap((cluster) => textAt(cluster, "spec.nodeResourceGroup") ?? []);
+  const comesLater = (id: string) => {
+    const group = id.split("/")[4] ?? "";
+    const isNodeGroup =
+      (makesClusters.length > 0 && /^MC_/i.test(group)) || nodeGroups.some((one) => sameId(one, group));
+    return isNodeGroup || created.some((own) => isWithin(id, own));
+  };
+  // Those that state a region go first, so that what they share with the others is made there.
+  const ordered = [...accounts].toSorted(([a], [b]) => locationsOf([b]).length - locationsOf([a]).length);
+  for (const [manifest, account] of ordered) {
+    const { cloud } = account;
+    const location = locationOf(seeding, manifest, account);
+    for (const id of idsIn(manifest, account)) {
+      addSubscription(seeding, cloud, id);
+      if (!comesLater(id)) await ensureObject(seeding, cloud, id, location);
+    }
+    const type = textAt(manifest, "spec.type");
+    if (manifest.kind === "AzureResource" && type?.startsWith("Microsoft."))
+      cloud.moreNamespaces.push(type.split("/")[0] ?? "");
+    const scope = textAt(manifest, "spec.scope.id");
+    if (scope && !subscriptionIn(scope)) {
+      makeOwner(cloud, scope);
+      seeding.seeded.add(`${scope}, with you as Owner`);
+    }
+    await seedKeyVersion(seeding, manifest, account, comesLater);
+    await seedRouteTable(seeding, manifest, account, location);
+    seedPrincipals(seeding, cloud, manifest);
+    seedRole(seeding, cloud, manifest);
+  }
+}
+
+function idsIn(manifest: Fields, account: Account): string[] {
+  const named = specTexts(manifest).filter(({ text, path }) => subscriptionIn(text) && path !== "spec.role");
+  const group = textAt(manifest, "spec.resourceGroup.name");
+  return [
+    ...(group ? [account.cloud.groupId(group, account.subscriptionScope)] : []),
+    ...named.map(({ text }) => text),
+  ];
+}
+
+/** The id of what the manifest itself creates, where that can be told. */
+function idOf(manifest: Fields, account: Account): string | undefined {
+  const name = textAt(manifest, "spec.azureName") ?? nameOf(manifest);
+  if (manifest.kind === "AzureResourceGroup") return account.cloud.groupId(name, account.subscriptionScope);
+  const type = types[String(manifest.kind)] ?? textAt(manifest, "spec.type");
+  const holder = holderOf(manifest, account);
+  if (!type || !holder) return undefined;
+  const [, ...levels] = type.split("/");
+  return levels.length > 1 ? `${holder}/${levels.at(-1)}/${name}` : `${holder}/providers/${type}/${name}`;
+}
+
+/** The existing object that holds it. */
+function holderOf(manifest: Fields, { cloud, subscriptionScope }: Account): string | undefined {
+  const name = textAt(manifest, "spec.resourceGroup.name");
+  if (name) return cloud.groupId(name, subscriptionScope);
+  return textAt(manifest, "spec.resourceGroup.id") ?? textAt(manifest, "spec.parent.id");
+}
+
+/** What a manifest refers to is taken to be in its own region. */
+function locationOf(seeding: Seeding, manifest: Fields, account: Account): string {
+  const { store, profile } = account.cloud;
+  const group = neighbour(
+    seeding.documents,
+    manifest,
+    "AzureResourceGroup",
+    textAt(manifest, "spec.resourceGroup.ref"),
+  );
+  const candidates = [
+    ...locationsOf(group ? [manifest, group] : [manifest]),
+    store.get(holderOf(manifest, account) ?? "")?.location,
+    ...locationsOf(seeding.documents),
+    "westeurope",
+  ];
+  return candidates.find((one) => one && profile.locations.includes(one)) ?? profile.locations[0] ?? "";
+}
+
+async function seedKeyVersion(
+  seeding: Seeding,
+  manifest: Fields,
+  { cloud }: Account,
+  comesLater: (id: string) => boolean,
+) {
+  const keyUriWithVersion = textAt(manifest, "spec.kms.keyId");
+  if (!keyUriWithVersion) return;
+  const vault = cloud.store.get(textAt(manifest, "spec.kms.vault.id") ?? "");
+  if (!vault || comesLater(vault.id)) {
+    seeding.missing.add(`${keyUriWithVersion}: its vault does not exist before the run. Name the key in kms.key.`);
+    return;
+  }
+  const id = `${vault.id}/keys/${keyUriWithVersion.split("/")[4]}`;
+  await ensureObject(seeding, cloud, id, vault.location ?? "");
+  Object.assign(cloud.store.get(id)?.properties ?? {}, { keyUriWithVersion });
+}
+
+async function seedRouteTable(seeding: Seeding, manifest: Fields, { cloud }: Account, location: string) {
+  const subnet = cloud.store.get(textAt(manifest, "spec.network.subnet.id") ?? "");
+  if (!subnet || textAt(manifest, "spec.network.outboundType") !== "userDefinedRouting") return;
+  const id = subnet.id.replace(/virtualNetworks\/[^/]+\/subnets/i, "routeTables");
+  await ensureObject(seeding, cloud, id, location);
+  subnet.properties.routeTable = { id };
+}

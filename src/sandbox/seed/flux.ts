@@ -1,0 +1,44 @@
+import { type Fields, fieldsAt, keysOf, neighbour, specTexts, textAt, titleOf } from "./documents.ts";
+import type { Seeding } from "./seeding.ts";
+
+export function seedFluxVersions(seeding: Seeding): void {
+  const catalog = seeding.sandbox.world.map(({ state }): unknown => fieldsAt(state, "versions")).find(Array.isArray);
+  for (const manifest of seeding.ofKind(/^FluxBootstrap$/)) {
+    const version = textAt(manifest, "spec.flux.version");
+    if (!version || !catalog || catalog.includes(version) || seeding.outside.GARBOARD_SANDBOX_FLUX_RELEASES) continue;
+    // At the front, since the last one is what the sandbox calls the latest.
+    catalog.unshift(version);
+    seeding.seeded.add(`Flux release ${version}, as a stand-in`);
+  }
+}
+
+/** No kubeconfig of the user's is opened: it could run a plug-in, or name a server that no proxy stands before. */
+export async function replaceKubeconfigs(seeding: Seeding): Promise<void> {
+  const files = new Map<string, string | undefined>();
+  const uses = seeding.documents.flatMap((manifest) =>
+    selectorsIn(manifest.spec).map((cluster) => ({ manifest, cluster })),
+  );
+  for (const { manifest, cluster } of uses) {
+    const name = textAt(cluster, "kubeconfig.secretRef.name");
+    const secret = name && neighbour(seeding.documents, manifest, "Secret", name);
+    if (name && !secret) throw new Error(`${titleOf(manifest)} names the Secret "${name}", which the files lack.`);
+    const source = JSON.stringify([secret && keysOf(secret), specTexts({ spec: cluster }).map(({ text }) => text)]);
+    if (!files.has(source)) files.set(source, await newCluster(seeding));
+    cluster.kubeconfig = { path: files.get(source) };
+    seeding.replaced.add(`${titleOf(manifest)}: its kubeconfig, by that of an empty cluster in the sandbox`);
+  }
+}
+
+function selectorsIn(value: unknown): Fields[] {
+  if (typeof value !== "object" || value === null) return [];
+  const cluster = fieldsAt(value, "cluster");
+  return cluster?.kubeconfig ? [cluster] : Object.values(value).flatMap(selectorsIn);
+}
+
+async function newCluster({ sandbox }: Seeding): Promise<string> {
+  for (const service of sandbox.world) {
+    const file = textAt(await service.control?.("/clusters"), "json.kubeconfig");
+    if (file) return file;
+  }
+  throw new Error("The sandbox could not start a cluster.");
+}

@@ -1,0 +1,55 @@
+import { versions } from "../oci/oke/versions.ts";
+import { homeRegion, tenancyId } from "../oci/tenancy.ts";
+import { type Fields, fieldsAt, namespaceOf, specTexts, textAt, titleOf } from "./documents.ts";
+import type { Seeding } from "./seeding.ts";
+
+/** What only an earlier run could have made is made by this one, from added manifests. */
+export function addStandIns(seeding: Seeding): void {
+  const names = new Map<string, string>();
+
+  function standIn(user: Fields, what: string, specs: (name: string) => Record<string, object>): { ref: string } {
+    const namespace = namespaceOf(user);
+    const known = names.get(`${namespace} ${what}`);
+    if (known) return { ref: known };
+    const name = `stand-in-${names.size + 1}`;
+    names.set(`${namespace} ${what}`, name);
+    const credential = Object.entries(fieldsAt(user, "metadata.annotations") ?? {}).filter(([key]) =>
+      key.endsWith("/credential-from"),
+    );
+    const labels = fieldsAt(user, "metadata.labels");
+    const metadata = { name, namespace, labels, annotations: Object.fromEntries(credential) };
+    for (const [kind, spec] of Object.entries(specs(name))) {
+      seeding.documents.push({ apiVersion: user.apiVersion, kind, metadata, spec });
+    }
+    seeding.replaced.add(`${what}, by the added manifests named ${name}`);
+    return { ref: name };
+  }
+
+  const open = { controlPlane: { public: true, allowedCidrs: ["0.0.0.0/0"] } };
+  for (const document of [...seeding.documents]) {
+    const spec = fieldsAt(document, "spec") ?? {};
+    const network = textAt(spec, "network.id") ?? textAt(spec, "network.name");
+    if (document.kind === "OkeCluster" && network && !textAt(spec, "subnets.workers.id")) {
+      const { compartment, region } = spec;
+      spec.network = standIn(document, `OCI network ${network}`, () => ({
+        OciNetwork: { compartment, region, ...open },
+      }));
+    }
+    for (const { path, text, holder, key } of specTexts(document)) {
+      if (/^spec\.pools\.\d+\.image\./.test(path)) {
+        delete fieldsAt(document, path.replace(/\.image\.\w+$/, ""))?.image;
+        seeding.replaced.add(`${titleOf(document)}: image ${text}, by the sandbox's newest`);
+      }
+      if (!path.endsWith(".oke.id")) continue;
+      delete holder[key];
+      const place = { compartment: { id: tenancyId }, region: homeRegion.name };
+      const pools = [{ name: "default", shape: "VM.Standard.E4.Flex" }];
+      const cluster = { ...place, type: "Enhanced", oidcDiscovery: true, kubernetesVersion: versions.at(-1), pools };
+      const specs = (ref: string) => ({
+        OciNetwork: { ...place, ...open },
+        OkeCluster: { ...cluster, network: { ref } },
+      });
+      Object.assign(holder, standIn(document, `OKE cluster ${text}`, specs));
+    }
+  }
+}

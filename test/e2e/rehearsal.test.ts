@@ -1,0 +1,152 @@
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, describe, expect, test } from "vitest";
+import { garboard } from "../support/cli.ts";
+import { succeeded } from "../support/lifecycle.ts";
+import { asYaml, manifest } from "../support/manifests.ts";
+
+const folder = mkdtempSync(join(tmpdir(), "garboard-test-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const rehearse = (input, env = {}) =>
+  garboard(["apply", "-f", "-", "--sandbox", "--timeout", "100s"], {
+    input,
+    env: { ...process.env, AZURE_SUBSCRIPTION_ID: "", GARBOARD_SANDBOX_DELAY_SCALE: "0.1", ...env },
+  });
+const secret = (name, stringData) => ({ apiVersion: "v1", kind: "Secret", metadata: { name }, stringData });
+const using = (name) => ({ annotations: { "garboard.dev/credential-from": name } });
+
+const [own, shared, tenants] = [
+  "7b1e5c0a-3f42-4d8e-9a61-52c0de7f1b34",
+  "c94d27e8-60ab-4b15-8f3d-e1a7705c92b6",
+  "5d0c61f2-91c3-4e07-b2aa-08f4c7d3e915",
+];
+const inShared = (path) => `/subscriptions/${shared}/resourceGroups/rg-hub/providers/Microsoft.${path}`;
+const pools = [{ name: "system", mode: "System", vmSize: "Standard_D4s_v5" }];
+
+describe.concurrent("apply --sandbox", { timeout: 180_000 }, () => {
+  test("rehearses what init writes for AKS", async () => {
+    const flags = ["--name", "orders", "--region", "uksouth", "--git-url", "git@code.contoso.example:Shop/gitops.git"];
+    const { stdout: files } = await succeeded(garboard(["init", "--cloud", "aks", "-o", "-", ...flags]));
+    const { stdout, stderr } = await succeeded(rehearse(files, { AZURE_SUBSCRIPTION_ID: own }));
+    expect(stderr).toMatch(
+      /^This is a rehearsal[\s\S]+Git repository code.contoso.example\/Shop\/gitops[\s\S]+The rehearsal passed.*\n$/,
+    );
+    expect(stdout).toContain(`/subscriptions/${own}/resourceGroups/orders/providers/Microsoft.ContainerService`);
+  });
+
+  test("seeds foreign Azure ids, and takes a real-looking credential", async () => {
+    const password = "Xy78Q~real.looking_client-secret0123456789";
+    const group = { id: `/subscriptions/${own}/resourceGroups/rg-shop` };
+    const legacy = { id: inShared("ContainerService/managedClusters/legacy") };
+    const files = asYaml(
+      manifest("AksCluster", "shop", {
+        resourceGroup: group,
+        location: "northeurope",
+        pools,
+        pullFrom: [{ id: inShared("ContainerRegistry/registries/contosoimages") }],
+        kubeletIdentity: { id: inShared("ManagedIdentity/userAssignedIdentities/kubelet") },
+        network: {
+          subnet: { id: inShared("Network/virtualNetworks/hub/subnets/nodes") },
+          outboundType: "userDefinedRouting",
+        },
+        apiServer: {
+          private: true,
+          privateDnsZone: { id: inShared("Network/privateDnsZones/privatelink.northeurope.azmk8s.io") },
+        },
+        kms: {
+          vault: { id: inShared("KeyVault/vaults/contoso-kv") },
+          keyId: `https://contoso-kv.vault.azure.net/keys/etcd/${"4f".repeat(16)}`,
+        },
+      }),
+      manifest("AzureIdentity", "api", {
+        resourceGroup: { name: "rg-identities" },
+        serviceAccounts: [{ cluster: { aks: legacy }, namespace: "shop", name: "api" }],
+      }),
+      manifest("AzureRoleAssignment", "operators", {
+        principal: { objectId: "0e8a3b57-2c19-4f60-a7d4-9b35c1e6f802" },
+        role: "Contoso Operator",
+        scope: { id: inShared("App/managedEnvironments/apps") },
+      }),
+      secret("federal", {
+        AZURE_SUBSCRIPTION_ID: tenants,
+        AZURE_TENANT_ID: "contoso.onmicrosoft.us",
+        AZURE_CLIENT_ID: "3a9f0d14-77be-4c52-8e06-d2b1f45a6c78",
+        AZURE_CLIENT_SECRET: password,
+        AZURE_RESOURCE_MANAGER_ENDPOINT: "https://management.usgovcloudapi.net",
+        AZURE_RESOURCE_MANAGER_AUDIENCE: "https://management.core.usgovcloudapi.net",
+        AZURE_AUTHORITY_HOST: "https://login.microsoftonline.us",
+      }),
+      manifest("AzureResourceGroup", "federal", { location: "usgovvirginia" }, using("federal")),
+    );
+    const { stdout, stderr } = await succeeded(rehearse(files, { ALLOW_MULTI_ENV_MANAGEMENT: "true" }));
+    expect(stderr).toContain(`\n  ${legacy.id}\n`);
+    expect(stderr).not.toContain("Could not be seeded");
+    expect(stdout).toContain(`/subscriptions/${own}/resourceGroups/rg-identities/`);
+    expect(stdout).toContain(`/subscriptions/${tenants}/resourceGroups/federal`);
+    expect(stdout + stderr).not.toContain(password);
+  });
+
+  test("reaches no server and runs no program that the files or the settings name", async () => {
+    let connections = 0;
+    const server = createServer((socket) => {
+      connections++;
+      socket.destroy();
+    });
+    await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+    const local = `127.0.0.1:${server.address().port}`;
+    const [path, ran] = [join(folder, "kubeconfig"), join(folder, "ran")];
+    const exec = { apiVersion: "client.authentication.k8s.io/v1", command: "touch", args: [ran] };
+    const kubeconfig = JSON.stringify({
+      clusters: [{ name: "real", cluster: { server: `https://${local}` } }],
+      users: [{ name: "real", user: { exec } }],
+      contexts: [{ name: "real", context: { cluster: "real", user: "real" } }],
+      "current-context": "real",
+    });
+    writeFileSync(path, kubeconfig);
+    const flux = (name, selector, url) =>
+      manifest("FluxBootstrap", name, {
+        cluster: { kubeconfig: selector },
+        git: { url, branch: `release/${name}`, path: name },
+        flux: { version: "v2.7.3" },
+      });
+    const files = asYaml(
+      secret("real", { kubeconfig }),
+      flux("by-path", { path, context: "real" }, `ssh://git@${local}/ops/fleet.git`),
+      flux(
+        "by-secret",
+        { secretRef: { name: "real" } },
+        `https://${local.replace("127.0.0.1", "localhost")}/ops/other`,
+      ),
+    );
+    const result = await rehearse(files, { KUBECONFIG: path, GARBOARD_FLUX_RELEASES: `https://${local}` });
+    server.close();
+    expect({ connections, ran: existsSync(ran) }).toEqual({ connections: 0, ran: false });
+    expect(result.code, result.stderr).toBe(0);
+    expect(result.stdout).toContain("release/by-secret@sha1:");
+  });
+
+  test("still fails on real mistakes, at their lines", async () => {
+    const cluster = manifest("AksCluster", "old", { resourceGroup: { name: "rg" }, kubernetesVersion: "1.19", pools });
+    const grant = manifest("AzureRoleAssignment", "typo", {
+      principal: { objectId: own },
+      role: "Readr",
+      scope: { id: `/subscriptions/${own}` },
+    });
+    const inside = await rehearse(asYaml(cluster, grant));
+    expect(inside.code).toBe(1);
+    expect(inside.stderr).toMatch(/Kubernetes 1\.19.*\n.*<stdin>:8:3/);
+    expect(inside.stderr).toMatch(/Did you mean "Reader"[\s\S]+The rehearsal failed/);
+
+    const offline = await rehearse(
+      asYaml(
+        { ...cluster, spec: { ...cluster.spec, pools: [{ ...pools[0], mode: "User" }] } },
+        manifest("FluxBootstrap", "old", { cluster: { aks: { ref: "old" } }, git: { url: "ssh://me@github.com/a/b" } }),
+      ),
+    );
+    expect(offline.code).toBe(1);
+    expect(offline.stderr).toMatch(/No pool has mode System[\s\S]+SSH user/);
+  });
+});
