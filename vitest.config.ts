@@ -18,6 +18,7 @@ export default defineConfig({
       project("unit", "test/unit/**/*.test.ts", 60_000),
       project("e2e", "test/e2e/**/*.test.ts", 180_000),
       project("integration", "test/integration/**/*.test.ts", 600_000),
+      project("bench", "bench/**/*.bench.ts", 1_200_000),
     ],
   },
 });

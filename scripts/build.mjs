@@ -1,11 +1,20 @@
-import { chmod, rm } from "node:fs/promises";
+import { chmod, rm, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { noticesFor } from "./notices.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
+// `import { z }` defeats tree shaking, and zod's translations are a large part of what every command would parse.
+const englishOnly = {
+  name: "zod in English only",
+  setup(bundler) {
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' }));
+  },
+};
+
 await rm(`${root}dist`, { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   absWorkingDir: root,
   entryPoints: { garboard: "src/cli/main.ts", library: "src/library/index.ts" },
   outdir: "dist",
@@ -15,8 +24,9 @@ await build({
   format: "esm",
   platform: "node",
   target: "node20.19",
-  minifyWhitespace: true,
-  minifySyntax: true,
+  minify: true,
+  metafile: true,
+  plugins: [englishOnly],
   // ssh2 tries these optional native add-ons and works without them.
   external: ["*.node", "cpu-features"],
   // Bundled CommonJS packages expect both names.
@@ -29,3 +39,4 @@ await build({
   logLevel: "warning",
 });
 await chmod(`${root}dist/garboard.js`, 0o755);
+await writeFile(`${root}dist/THIRD-PARTY-NOTICES.txt`, noticesFor(root, Object.keys(metafile.inputs)));
