@@ -9,7 +9,9 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 const englishOnly = {
   name: "zod in English only",
   setup(bundler) {
-    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' }));
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: 'export { default as en } from "./en.js";',
+    }));
   },
 };
 

@@ -6,6 +6,7 @@ import type { Knowledge } from "../engine/value.ts";
 import type { Model } from "./model.ts";
 import type { Notes } from "./notes.ts";
 import { fromData, withDefaults } from "./values/convert.ts";
+import { snakeCase } from "./values/shape.ts";
 import { isObject, type TfObject, type TfValue } from "./values/value.ts";
 
 /** What the user asked for, out of a configuration or a state, with the defaults filled in. */
@@ -19,6 +20,14 @@ export function inputsOf(model: Model, value: TfObject, { unset = [] }: Notes = 
 
 export function unsetIn(model: Model, inputs: TfObject): string[] {
   return Object.keys(model.outputs.attributes).filter((name) => inputs[name] === null);
+}
+
+/** `field` is spelled as in a spec, such as `git.secretRef`. Under an unknown value, all is unknown. */
+export function inputAt(inputs: TfObject, field: string): TfValue {
+  const under = (value: TfValue, step: string) => (isObject(value) ? (value[step] ?? null) : value);
+  return snakeCase(field)
+    .split(".")
+    .reduce(under, inputs as TfValue);
 }
 
 export function changedInputs(before: TfObject, after: TfObject): string[] {

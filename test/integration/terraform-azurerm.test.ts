@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { clusterId, groupId } from "../support/azure.ts";
-import { example, header, importBlocks, sandboxForTest, shop, useProvider } from "../support/provider.ts";
+import { example, importBlocks, sandboxForTest, shop, useProvider } from "../support/provider.ts";
 
 const project = useProvider();
 
@@ -22,8 +22,15 @@ test.concurrent.for(["tofu", "terraform"])(
       "garboard_azure_resource_group.hub": groupId("hub"),
       "garboard_aks_cluster.hub": clusterId("hub", "hub"),
     };
-    const taking = await project(box, header + shop().replaceAll("shop", "hub") + importBlocks(ids), program);
-    expect(await taking.must("plan")).toContain("2 to import, 0 to add, 0 to change, 0 to destroy");
+    const removed = ["azurerm_resource_group", "azurerm_kubernetes_cluster"].map(
+      (type) => `removed {\n  from = ${type}.hub\n  lifecycle { destroy = false }\n}\n`,
+    );
+    const kept = example("azurerm")
+      .replace(/^(resource "azurerm_|output ).*?^}/gms, "")
+      .replaceAll("azurerm_kubernetes_cluster", "garboard_aks_cluster");
+    hub.write("main.tf", kept + removed.join("") + importBlocks(ids) + shop().replaceAll("shop", "hub"));
+    expect(await hub.must("plan")).toContain("2 to import, 0 to add, 0 to change, 0 to destroy");
+    hub.write("main.tf", example("azurerm"));
 
     await hub.destroy();
     expect(await box.inventory()).toEqual(start);

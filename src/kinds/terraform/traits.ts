@@ -18,6 +18,9 @@ export const fixedInputs: Readonly<Record<string, readonly string[]>> = {
   FluxBootstrap: ["cluster", "git.url", "git.branch", "git.path", "flux.namespace"],
 };
 
+/** Fields that no object shows, and that a refresh or a destroy needs. An import's state must not outlast them. */
+export const unreadInputs: Readonly<Record<string, readonly string[]>> = {};
+
 /**
  * An update keeps an object's outputs, or whatever refers to them would be replaced. These are the exceptions:
  * each output with the spec fields that can change it. `true` stands for any update, and is

@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { type Problem, ProblemError } from "../../common/problem.ts";
 import { mapValues } from "../../common/records.ts";
 import type { Graph } from "../../engine/graph.ts";
-import { mendableCodes } from "../../kinds/terraform/traits.ts";
+import { mendableCodes, unreadInputs } from "../../kinds/terraform/traits.ts";
 import { draftOf, graphIfPossible, graphOf } from "../draft.ts";
-import { changedInputs, inputsOf, outputsOf, unsetIn } from "../state.ts";
+import { changedInputs, inputAt, inputsOf, outputsOf, unsetIn } from "../state.ts";
 import { isGuess } from "../unknowns.ts";
 import { hasUnknown, isObject, settle, type TfObject } from "../values/value.ts";
 import { type Assessment, assess, cannotChange } from "./assess.ts";
@@ -37,9 +37,16 @@ export async function plan(operation: Operation, prior: TfObject | null, config:
 }
 
 /** An imported state serves any configuration that the objects meet, as far as Terraform lets a plan keep it. */
-function standsFor({ notes }: Operation, prior: TfObject, inputs: TfObject, changed: readonly string[]): boolean {
-  if (notes.imported) return changed.every((name) => inputs[name] === null || prior[name] !== null);
-  return changed.length === 0 && isDeepStrictEqual(prior.drift, []);
+function standsFor(
+  { model, notes }: Operation,
+  prior: TfObject,
+  inputs: TfObject,
+  changed: readonly string[],
+): boolean {
+  if (!notes.imported) return changed.length === 0 && isDeepStrictEqual(prior.drift, []);
+  const isKept = (field: string) => isDeepStrictEqual(inputAt(prior, field), inputAt(inputs, field));
+  const mayKeep = (name: string) => inputs[name] === null || prior[name] !== null;
+  return changed.every(mayKeep) && (unreadInputs[model.kind.name] ?? []).every(isKept);
 }
 
 async function checkCreate(operation: Operation, { model, config, inputs }: Proposal): Promise<void> {

@@ -1,17 +1,15 @@
 import type { Change, Plan } from "../../engine/plan.ts";
-import { notKnown } from "../../engine/value.ts";
 import { fixedInputs } from "../../kinds/terraform/traits.ts";
 import type { Model } from "../model.ts";
+import { inputAt } from "../state.ts";
 import { snakeCase } from "../values/shape.ts";
-import { hasUnknown, partOf, type TfObject, type TfValue } from "../values/value.ts";
+import { hasUnknown, type TfObject } from "../values/value.ts";
 import { mainChanges } from "./objects.ts";
 
 /** The attributes that may come to mean another object. Terraform cannot decide on a replacement later. */
 export function unknownLocation({ kind }: Model, inputs: TfObject): string[] {
-  const paths = ["name", ...(fixedInputs[kind.name] ?? [])].map((field) => snakeCase(field).split("."));
-  const at = (path: string[]) =>
-    path.reduce<TfValue>((value, step) => (value === notKnown ? value : (partOf(value, step) ?? null)), inputs);
-  return paths.filter((path) => hasUnknown(at(path))).flatMap((path) => path.slice(0, 1));
+  const fields = ["name", ...(fixedInputs[kind.name] ?? [])].filter((field) => hasUnknown(inputAt(inputs, field)));
+  return fields.flatMap((field) => snakeCase(field).split(".", 1));
 }
 
 /** Whether the new inputs mean another object, so that an update would leave the old one behind. */

@@ -5,7 +5,7 @@ import { mapValues } from "../../../src/common/records.ts";
 import { referenceKeyword } from "../../../src/engine/reference.ts";
 import { notKnown } from "../../../src/engine/value.ts";
 import { catalog } from "../../../src/kinds/catalog.ts";
-import { fixedInputs, movingOutputs } from "../../../src/kinds/terraform/traits.ts";
+import { fixedInputs, movingOutputs, unreadInputs } from "../../../src/kinds/terraform/traits.ts";
 import { jsonSchemaOf } from "../../../src/manifest/json-schema.ts";
 import { Models } from "../../../src/terraform/model.ts";
 import { ownAttributes, ownerAttributes } from "../../../src/terraform/own-attributes.ts";
@@ -50,7 +50,7 @@ describe.each(models.all)("$type", ({ kind, spec }) => {
   });
 
   test("has traits that name only real fields", () => {
-    for (const field of fixedInputs[kind.name] ?? [])
+    for (const field of [fixedInputs, unreadInputs].flatMap((fields) => fields[kind.name] ?? []))
       expect(snakeCase(field).split(".").reduce(shapeUnder, spec)).toBeDefined();
     for (const [output, causes] of Object.entries(movingOutputs[kind.name] ?? {})) {
       expect(kind.outputs.shape).toHaveProperty(output);
