@@ -15,7 +15,7 @@ const interrupted: Problem = {
   fix: "Run the same command again: it resumes where this one stopped.",
 };
 
-/** One command's session, streams and signals. All that it prints has passed the redactor. */
+/** One command's session, streams and signals. All that it prints has passed the redactor, but for `printCredential`. */
 export class Invocation {
   readonly session: Session;
   /** Hears every event of every phase. */
@@ -67,6 +67,11 @@ export class Invocation {
 
   print(text: string): void {
     process.stdout.write(`${printable(this.session.redactor.redact(text))}\n`);
+  }
+
+  /** For a command whose result is a credential. */
+  printCredential(text: string): void {
+    process.stdout.write(text);
   }
 
   printJson(data: unknown): void {

@@ -5,6 +5,7 @@ import { applyCommand, destroyCommand } from "./commands/apply.ts";
 import { conformanceCommand } from "./commands/conformance.ts";
 import { importCommand } from "./commands/import.ts";
 import { initCommand } from "./commands/init.ts";
+import { kubeconfigCommand } from "./commands/kubeconfig.ts";
 import { operatorCommand } from "./commands/operator.ts";
 import { outputCommand } from "./commands/output.ts";
 import { planCommand } from "./commands/plan.ts";
@@ -26,6 +27,7 @@ await new Command("garboard")
   .addCommand(applyCommand())
   .addCommand(destroyCommand())
   .addCommand(outputCommand())
+  .addCommand(kubeconfigCommand())
   .addCommand(importCommand())
   .addCommand(conformanceCommand())
   .addCommand(graphCommand())

@@ -8,16 +8,23 @@ import type { Catalog } from "../engine/kind.ts";
 import { fluxBootstrap } from "../flux/kinds/flux-bootstrap.ts";
 import type { ClusterSource } from "../kube/cluster.ts";
 import { kubeconfigSource } from "../kube/kubeconfig-source.ts";
+import { okeClusterSource } from "../oci/cluster-source.ts";
+import { ociNetwork } from "../oci/kinds/oci-network.ts";
+import { ociPolicy } from "../oci/kinds/oci-policy.ts";
+import { okeCluster } from "../oci/kinds/oke-cluster.ts";
 
 /** Every way to name a cluster. */
-export const clusterSources: readonly ClusterSource[] = [aksClusterSource, kubeconfigSource];
+export const clusterSources: readonly ClusterSource[] = [aksClusterSource, okeClusterSource, kubeconfigSource];
 
 /** Every kind. This is the only place where clouds and Flux meet. */
 export const catalog: Catalog = [
   azureResourceGroup,
-  azureIdentity([aksClusterSource]),
+  azureIdentity([aksClusterSource, okeClusterSource]),
   azureRoleAssignment,
   azureResource,
   aksCluster,
+  ociNetwork,
+  ociPolicy,
+  okeCluster,
   fluxBootstrap(clusterSources),
 ];

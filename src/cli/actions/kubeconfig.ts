@@ -1,0 +1,76 @@
+import { resolve } from "node:path";
+import { stringify } from "yaml";
+import { digest } from "../../common/digest.ts";
+import { ProblemError } from "../../common/problem.ts";
+import { credentialSecret } from "../../engine/credential-secret.ts";
+import { visitorContext } from "../../engine/describe.ts";
+import type { Kind } from "../../engine/kind.ts";
+import { type Manifest, manifestKey } from "../../engine/manifest.ts";
+import { clusterSources } from "../../kinds/catalog.ts";
+import { findCluster, kindsOf } from "../../kube/access.ts";
+import { type Invocation, invoke } from "../invocation.ts";
+import type { CommonOptions } from "../options.ts";
+import { execCredentialOf, kubeconfigOf } from "../render/kubeconfig.ts";
+import { findKind, findManifest, usageProblem } from "../targets.ts";
+
+export interface KubeconfigOptions extends CommonOptions {
+  readonly id?: string;
+  readonly execCredential?: boolean;
+}
+
+export function kubeconfig(target: string, options: KubeconfigOptions): Promise<void> {
+  return invoke(options, async (invocation) => {
+    const { kind, manifest, manifests } = await choose(invocation, target, options);
+    const source = sourceFor(kind, options.id);
+    const document = await invocation.phase("reading", async (run) => {
+      const found = await findCluster(source, manifest ?? options.id ?? "", manifests, run);
+      if (!found) throw notThere(options.id ?? target);
+      const context = visitorContext(run, manifest);
+      const connection = await found.cluster.connect(context);
+      if (options.execCredential) return execCredentialOf(connection);
+      // The files are needed again only if they hold the credential.
+      const needsFiles = connection.credential && manifest && (await credentialSecret(context));
+      const again = needsFiles ? byFiles(manifest, options.file) : [kind.name, "--id", found.id];
+      const name = `${manifest?.name ?? source.key}-${digest(found.id.toLowerCase(), 6)}`;
+      return kubeconfigOf(name, connection, ["kubeconfig", "--exec-credential", ...again]);
+    });
+    const asJson = options.json || options.execCredential;
+    invocation.printCredential(
+      asJson ? `${JSON.stringify(document, null, 2)}\n` : stringify(document, { lineWidth: 0, version: "1.1" }),
+    );
+    return 0;
+  });
+}
+
+async function choose(invocation: Invocation, target: string, { id, file }: KubeconfigOptions) {
+  if (id !== undefined) return { kind: findKind(target), manifest: undefined, manifests: [] };
+  if (!file) throw usageProblem("Neither manifests nor an id were given.", "Use -f PATH KIND/NAME, or KIND --id ID.");
+  const graph = await invocation.load();
+  const { manifest } = findManifest(graph, target);
+  return { kind: manifest.kind, manifest, manifests: graph.expansions.map((expansion) => expansion.manifest) };
+}
+
+function sourceFor(kind: Kind, id: string | undefined) {
+  const source = clusterSources.find((candidate) => kindsOf(candidate).includes(kind.name));
+  if (!source)
+    throw usageProblem(
+      `${kind.name} is not a kind of cluster.`,
+      `Name one of: ${clusterSources.flatMap(kindsOf).join(", ")}.`,
+    );
+  const fault = id === undefined ? undefined : source.schema.safeParse({ id }).error?.issues[0]?.message;
+  if (fault) throw usageProblem(`The id ${fault}`, "Copy it from `garboard output` or the cloud's console.");
+  return source;
+}
+
+function byFiles(manifest: Manifest, files: readonly string[] = []): string[] {
+  if (!files.includes("-")) return [...files.flatMap((file) => ["-f", resolve(file)]), manifestKey(manifest)];
+  throw usageProblem(
+    "The credential is in a Secret on standard input, which kubectl cannot read again.",
+    "Name files with -f.",
+  );
+}
+
+function notThere(cluster: string): ProblemError {
+  const fix = "Check the name, or run `garboard apply` to its end first.";
+  return new ProblemError({ code: "not-applied", message: `${cluster} does not exist, or is not ready yet.`, fix });
+}

@@ -1,0 +1,50 @@
+import { z } from "zod";
+import { ProblemError } from "../common/problem.ts";
+import { buildGraph } from "../engine/graph.ts";
+import { readOutputs } from "../engine/inspect.ts";
+import type { Kind } from "../engine/kind.ts";
+import type { Manifest } from "../engine/manifest.ts";
+import { type Reference, referenceKeyword } from "../engine/reference.ts";
+import type { Run } from "../engine/session.ts";
+import type { Cluster, ClusterSource } from "./cluster.ts";
+
+/** The kinds whose clusters the source can select. */
+export function kindsOf({ schema }: ClusterSource): readonly string[] {
+  return z.array(z.string()).safeParse(schema.meta()?.[referenceKeyword]).data ?? [];
+}
+
+/**
+ * The way into a cluster, found as a FluxBootstrap would find it: by a manifest that selects the cluster and does
+ * nothing else. `target` is the cluster's manifest among `manifests`, or else its id.
+ */
+export async function findCluster(
+  source: ClusterSource,
+  target: Manifest | string,
+  manifests: readonly Manifest[],
+  run: Run,
+) {
+  const selector: Reference = typeof target === "string" ? { id: target } : { ref: target.name };
+  const kind: Kind = {
+    name: "Kubeconfig",
+    description: "Access to a cluster.",
+    spec: z.unknown(),
+    outputs: z.object({ cluster: z.unknown(), id: z.string() }),
+    expand: (_, scope) => ({
+      cluster: source.select(selector, scope, "spec").cluster,
+      id: selector.id ?? scope.referenced<{ id: string }>(kindsOf(source), selector).get("id"),
+    }),
+  };
+  const place =
+    typeof target === "string"
+      ? { namespace: "default", stack: "default", annotations: {}, locate: () => ({}) }
+      : target;
+  const graph = buildGraph([...manifests, { ...place, kind, name: "cluster", spec: {}, references: [] }]);
+  const expansion = graph.expansions.find(({ manifest }) => manifest.kind === kind);
+  const outputs = expansion && (await readOutputs(graph, expansion, run).catch(unlessAbsent));
+  return outputs as { readonly cluster: Cluster; readonly id: string } | undefined;
+}
+
+function unlessAbsent(error: unknown): undefined {
+  if (error instanceof ProblemError && error.problems[0]?.code === "not-applied") return undefined;
+  throw error;
+}

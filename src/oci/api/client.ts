@@ -1,0 +1,136 @@
+import { ProblemError } from "../../common/problem.ts";
+import type { Context } from "../../engine/session.ts";
+import { type HttpRequest, type HttpResponse, isSuccess, jsonOf, type Method } from "../../net/http.ts";
+import type { Account } from "../auth/account.ts";
+import { signingCredential } from "../auth/signature.ts";
+import { hasStatus, refusal, unlessHidden } from "./error.ts";
+import { type Item, isLeaving, isLive } from "./wire.ts";
+
+const services = {
+  oke: "containerengine.{region}.oci.{domain}/20180222",
+  identity: "identity.{region}.oci.{domain}/20160918",
+  network: "iaas.{region}.{domain}/20160918",
+  loadBalancer: "iaas.{region}.{domain}/20170115",
+  networkLoadBalancer: "network-load-balancer-api.{region}.oci.{domain}/20200501",
+  vault: "kms.{region}.{domain}/20180608",
+};
+
+export type Service = keyof typeof services;
+export type Query = Readonly<Record<string, string | undefined>>;
+
+export interface SendOptions extends Pick<HttpRequest, "headers" | "onlyReads" | "repeatable"> {
+  readonly query?: Query;
+  readonly body?: object;
+}
+
+/** One service of one region. */
+export class Api {
+  readonly account: Account;
+  readonly context: Context;
+  readonly #base: string;
+
+  constructor(account: Account, context: Context, base: string) {
+    this.account = account;
+    this.context = context;
+    this.#base = base;
+  }
+
+  static of(account: Account, context: Context, service: Service, region: string): Api {
+    const base = services[service].replace("{region}", region).replace("{domain}", account.domain);
+    return new Api(account, context, `https://${base}`);
+  }
+
+  /** `path` is a collection, then ids and further segments. Throws on any refusal. */
+  async send(
+    method: Method,
+    path: readonly string[],
+    { query, body, ...rest }: SendOptions = {},
+  ): Promise<HttpResponse> {
+    const url = this.#url(path, query);
+    const credential = signingCredential(this.#base, () => this.account.signingKey(this.context));
+    const response = await this.context.http.send({
+      ...rest,
+      method,
+      url,
+      credential,
+      body: body && JSON.stringify(body),
+    });
+    if (isSuccess(response)) return response;
+    const place = query?.compartmentId ? ` in ${query.compartmentId}` : "";
+    throw refusal(`${method} ${path.join("/")}${place}`, response);
+  }
+
+  /** Shared by everything that reads it during one plan or step. */
+  async get<Body>(path: readonly string[], query?: Query): Promise<Body & { readonly etag?: string }> {
+    return this.#cached(path, query, async () => {
+      const response = await this.send("GET", path, { query });
+      return { ...bodyOf<Body>(response), etag: response.headers.get("etag") ?? undefined };
+    });
+  }
+
+  /** Every page, shared like `get`. A listing that is refused throws, so an empty one proves absence. */
+  list<Entry>(path: readonly string[], query: Query = {}): Promise<Entry[]> {
+    return this.#cached(path, query, async () => {
+      const entries: Entry[] = [];
+      let page: string | undefined;
+      do {
+        const response = await this.send("GET", path, { query: { ...query, page } });
+        const body = bodyOf<Entry[] | { items: Entry[] }>(response);
+        entries.push(...(Array.isArray(body) ? body : body.items));
+        page = response.headers.get("opc-next-page") ?? undefined;
+      } while (page);
+      return entries;
+    });
+  }
+
+  async listLive<Entry extends Item>(collection: string, query: Query): Promise<Entry[]> {
+    return (await this.list<Entry>([collection], query)).filter(isLive);
+  }
+
+  /**
+   * Undefined when the object is gone. OCI's 404 also means "forbidden", so it counts only if the caller may
+   * list such objects in the object's compartment, or else in the whole tenancy.
+   */
+  async find<Body extends Item>(collection: string, id: string, compartmentId = this.account.tenancyId) {
+    const item = await this.get<Body>([collection, id]).catch(async (error: unknown) => {
+      unlessHidden(error);
+      const query = { compartmentId, limit: "1" };
+      if (await this.send("GET", [collection], { query }).catch(unlessHidden)) return undefined;
+      throw error;
+    });
+    return item && isLive(item) ? item : undefined;
+  }
+
+  /** A 404 is success if the object has gone, as it has when the answer to the first attempt was lost. */
+  async remove(collection: string, { id, compartmentId }: Item, query?: Query): Promise<HttpResponse | undefined> {
+    return this.send("DELETE", [collection, id], { query }).catch(async (error: unknown) => {
+      if (!hasStatus(error, 404, 409)) throw error;
+      const item = await this.find(collection, id, compartmentId);
+      if (item && !isLeaving(item)) throw error;
+      return undefined;
+    });
+  }
+
+  #cached<T>(path: readonly string[], query: Query | undefined, read: () => Promise<T>): Promise<T> {
+    return this.context.cached(`oci ${this.account.key} ${this.#url(path, query)}`, read);
+  }
+
+  #url(path: readonly string[], query: Query = {}): string {
+    const pairs = Object.entries(query).flatMap(([name, value]) =>
+      value ? `${name}=${encodeURIComponent(value)}` : [],
+    );
+    return `${this.#base}/${path.map(encodeURIComponent).join("/")}${pairs.length > 0 ? "?" : ""}${pairs.join("&")}`;
+  }
+}
+
+/** OCI writes null for what is not set; the SDK's types leave it out. */
+export function bodyOf<Body>(response: HttpResponse): Body {
+  const body = jsonOf(response);
+  if (body) return JSON.parse(JSON.stringify(body, (_, value) => value ?? undefined));
+  const fix = "Check any proxy between here and OCI, then run the command again.";
+  throw new ProblemError({ code: "oci-error", message: "OCI's answer is not JSON.", fix });
+}
+
+export function unchangedSince({ etag }: { readonly etag?: string }): Record<string, string> {
+  return etag ? { "if-match": etag } : {};
+}

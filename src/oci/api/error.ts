@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { type Problem, ProblemError, TransientError } from "../../common/problem.ts";
+import { type HttpResponse, jsonOf } from "../../net/http.ts";
+
+export class OciError extends ProblemError {
+  readonly status: number;
+  readonly serviceCode: string;
+
+  constructor(problem: Problem, status: number, serviceCode: string) {
+    super(problem);
+    this.status = status;
+    this.serviceCode = serviceCode;
+  }
+}
+
+/** The object is in no state for the request. That usually passes. */
+export class StateError extends TransientError {}
+
+const errorBody = z.object({ code: z.string(), message: z.string().default("") });
+const busyCodes = ["IncorrectState", "ExternalServerIncorrectState", "NoEtagMatch"];
+// What Oracle's Go SDK retries after a change to IAM.
+const lagCodes = [
+  "RelatedResourceNotAuthorizedOrNotFound",
+  "InsufficientServicePermissions",
+  "ResourceDisabled",
+  "NotAuthorizedOrNotFound",
+  "NotAuthorizedOrResourceAlreadyExists",
+];
+
+/** `action` completes "OCI refused to ...". */
+export function refusal(action: string, response: HttpResponse): ProblemError {
+  const { status, headers } = response;
+  const { code = "", message = "" } = errorBody.safeParse(jsonOf(response)).data ?? {};
+  const request = headers.get("opc-request-id");
+  const said = `HTTP ${status} ${code}: ${message}`;
+  const problem = { ...advice(status, code), message: `OCI refused to ${action}.`, cause: said };
+  if (busyCodes.includes(code)) return new StateError(problem);
+  return new OciError({ ...problem, cause: request ? `${said} (request ${request})` : said }, status, code);
+}
+
+function advice(status: number, serviceCode: string): Pick<Problem, "code" | "fix"> {
+  if (status === 401) {
+    const fix = "Check that the key belongs to the user, that the region is subscribed, and this machine's clock.";
+    return { code: "oci-sign-in-failed", fix };
+  }
+  if (status === 403 || status === 404) {
+    const fix =
+      "OCI answers alike for what is missing and what is forbidden. Check the OCIDs, then the caller's policies (docs/oci.md).";
+    return { code: "oci-denied", fix };
+  }
+  if (serviceCode === "LimitExceeded" || serviceCode === "QuotaExceeded") {
+    return { code: "oci-limit", fix: "Free some room or raise the limit, then run the command again." };
+  }
+  if (serviceCode.endsWith("AlreadyExists")) {
+    const fix = "The name is taken elsewhere in the tenancy. Remove that object, or choose another name.";
+    return { code: "oci-name-taken", fix };
+  }
+  return { code: "oci-error", fix: "Mend what the cause names, then run the command again." };
+}
+
+export const hasStatus = (error: unknown, ...statuses: number[]): error is OciError =>
+  error instanceof OciError && statuses.includes(error.status);
+
+export const mayBeLag = (error: unknown) => error instanceof OciError && lagCodes.includes(error.serviceCode);
+
+/** For `catch`, where the caller can do without something that is missing or forbidden. */
+export function unlessHidden(error: unknown): undefined {
+  if (hasStatus(error, 403, 404)) return undefined;
+  throw error;
+}

@@ -1,0 +1,36 @@
+/** A model of Oracle's SDK as it travels: enums and dates are strings. */
+export type Wire<T> = T extends string
+  ? `${T}`
+  : T extends Date
+    ? string
+    : T extends object
+      ? { [Key in keyof T]: Wire<T[Key]> }
+      : T;
+
+/** What all of OCI's objects have in common. */
+export interface Item {
+  readonly id: string;
+  readonly compartmentId: string;
+  readonly name?: string;
+  readonly displayName?: string;
+  readonly lifecycleState?: string;
+  readonly timeCreated?: string;
+  readonly freeformTags?: Record<string, string>;
+}
+
+export const nameOf = (item: Item) => item.displayName ?? item.name ?? "";
+
+/** Deleted objects stay readable, and listed, for a while. */
+export function isLive({ lifecycleState }: Pick<Item, "lifecycleState">): boolean {
+  return lifecycleState !== "DELETED" && lifecycleState !== "TERMINATED";
+}
+
+export function isLeaving({ lifecycleState }: Pick<Item, "lifecycleState">): boolean {
+  return lifecycleState === "DELETING" || lifecycleState === "TERMINATING";
+}
+
+/** The state, while the service is at work on the object. */
+export function activityOf(item: Pick<Item, "lifecycleState">): string | undefined {
+  const busy = isLeaving(item) || ["CREATING", "PROVISIONING", "UPDATING"].includes(item.lifecycleState ?? "");
+  return busy ? item.lifecycleState : undefined;
+}

@@ -1,0 +1,81 @@
+import { digest } from "../common/digest.ts";
+import { undecided } from "../engine/check.ts";
+import { lookupType } from "../engine/lookup.ts";
+import { type Reference, reference } from "../engine/reference.ts";
+import type { ResourceType } from "../engine/resource-type.ts";
+import type { Referenced, Scope } from "../engine/scope.ts";
+import { done } from "../engine/step.ts";
+import type { Cluster, ClusterSource } from "../kube/cluster.ts";
+import { ocidSchema } from "./ids.ts";
+import { issuerFeature } from "./kinds/oke-cluster.ts";
+import { connectToCluster } from "./oke/connection.ts";
+import { existingCluster } from "./oke/existing.ts";
+import type { ClusterProvided } from "./oke/outputs.ts";
+import { addExisting } from "./references.ts";
+
+const kinds = ["OkeCluster"] as const;
+
+const access: ResourceType<{ id: string; isPublic: boolean }, object, undefined, { cluster: Cluster }> = {
+  name: "oci/oke-access",
+  readsOnly: true,
+  observe: async ({ id }) => ({ status: "met", id: `access ${id}`, state: undefined }),
+  diff: () => [],
+  outputs: (_, { id, isPublic }) => ({ cluster: { connect: (context) => connectToCluster(id, isPublic, context) } }),
+  converge: async () => done,
+  async check({ address, action }) {
+    const problem = {
+      code: "private-cluster",
+      message:
+        "The cluster has no public endpoint, so it can be reached only from its VCN or a network that is joined to it.",
+      fix: "Run this from such a network, with its range in controlPlane.allowedCidrs.",
+    };
+    return address.isPublic === false && action === "create" ? [undecided("cluster reachable", problem)] : [];
+  },
+};
+
+const issuerLookup = lookupType<{ id: string; url: string | null }, { url: string }>({
+  name: "oci/oke-issuer",
+  find: async ({ url }) => (url ? { url } : undefined),
+  missing: ({ id }) => ({
+    code: "reference-not-ready",
+    message: `Cluster ${id} has no OIDC issuer.`,
+    fix: "Turn OIDC discovery on; it takes an enhanced cluster with VCN-native pod networking.",
+  }),
+});
+
+function referencedCluster(scope: Scope, selector: Reference, field: string): Referenced<ClusterProvided> {
+  if (!selector.id) return scope.referenced(kinds, selector);
+  const existing = addExisting(scope, existingCluster, selector.id, field);
+  return { get: (key) => existing.output(key), ask() {} };
+}
+
+export const okeClusterSource: ClusterSource<Reference> = {
+  key: "oke",
+  schema: reference("An OKE cluster.", { kinds, id: ocidSchema("cluster") }),
+  select(selector, scope, field) {
+    const cluster = referencedCluster(scope, selector, field);
+    const id = cluster.get("id");
+    const part = `cluster-${digest(selector.id ?? selector.ref ?? "", 12)}`;
+    const way = scope.add(access, {
+      part: `${part}-access`,
+      label: "access to the cluster",
+      field,
+      inside: id,
+      // Nothing can run before there are nodes, and a pool's failure should not be hidden behind a wait for pods.
+      after: [cluster.get("poolIds")],
+      address: { id, isPublic: cluster.get("isPublic") },
+      desired: {},
+    });
+    return {
+      id: cluster.get("stableId"),
+      cluster: way.output("cluster"),
+      issuer() {
+        cluster.ask(issuerFeature);
+        const address = { id, url: cluster.get("oidcIssuerUrl") };
+        return scope
+          .add(issuerLookup, { part: `${part}-issuer`, label: "cluster's issuer", field, address, desired: {} })
+          .output("url");
+      },
+    };
+  },
+};

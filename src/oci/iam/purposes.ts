@@ -1,0 +1,61 @@
+import type { Grant } from "./statement.ts";
+import { pendingId, statementOf } from "./statement.ts";
+
+/** What Oracle's documentation asks for, by purpose. Key grants are made in the key's compartment. */
+export function secretsKeyStatements(keyId: string, compartmentId: string): string[] {
+  return [keyGrant("any-user", "keys", "cluster", keyId, compartmentId)];
+}
+
+export function volumeKeyStatements(keyId: string, compartmentId: string): string[] {
+  return [
+    keyGrant("any-user", "key-delegates", "nodepool", keyId, compartmentId),
+    keyGrant("any-user", "key-delegates", "cluster", keyId, compartmentId),
+    keyGrant(["service", "blockstorage"], "keys", undefined, keyId, compartmentId),
+  ];
+}
+
+function keyGrant(
+  subject: Grant["subject"],
+  resourceType: string,
+  principal: string | undefined,
+  keyId: string,
+  compartmentId: string,
+) {
+  const conditions = { ...(principal && { "request.principal.type": principal }), "target.key.id": keyId };
+  return statementOf({ subject, verb: "use", resourceType, compartmentId, conditions });
+}
+
+export type Holder = Pick<Grant, "subject" | "conditions">;
+export type Permission = Pick<Grant, "verb" | "resourceType">;
+
+/** One service account of one cluster. */
+export function workload(namespace: string, serviceAccount: string): Holder {
+  const conditions = {
+    "request.principal.type": "workload",
+    "request.principal.namespace": namespace,
+    "request.principal.service_account": serviceAccount,
+    "request.principal.cluster_id": pendingId,
+  };
+  return { subject: "any-user", conditions };
+}
+
+export const autoscalerOnNetwork: readonly Permission[] = [
+  { verb: "use", resourceType: "subnets" },
+  { verb: "read", resourceType: "virtual-network-family" },
+  { verb: "use", resourceType: "vnics" },
+  { verb: "inspect", resourceType: "compartments" },
+];
+
+export const autoscalerOnPools: readonly Permission[] = [
+  { verb: "manage", resourceType: "cluster-node-pools" },
+  { verb: "manage", resourceType: "instance-family" },
+  ...autoscalerOnNetwork,
+];
+
+export function statementsFor(holder: Holder, permissions: readonly Permission[], compartmentId: string): string[] {
+  return [
+    ...new Set(
+      permissions.map(({ verb, resourceType }) => statementOf({ ...holder, verb, resourceType, compartmentId })),
+    ),
+  ];
+}

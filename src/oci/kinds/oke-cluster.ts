@@ -1,0 +1,70 @@
+import type { Kind } from "../../engine/kind.ts";
+import { secretProblems } from "../auth/account.ts";
+import { territoryOf } from "../discovery.ts";
+import { DerivedIam } from "../iam/derived.ts";
+import { addKeyNeed, addWorkloadNeeds } from "../iam/needs.ts";
+import { hasType } from "../ids.ts";
+import { describeCluster } from "../oke/describe.ts";
+import { existingCluster } from "../oke/existing.ts";
+import { referencedNetwork } from "../oke/network-reference.ts";
+import { type ClusterOutputs, type ClusterProvided, clusterOutputsSchema } from "../oke/outputs.ts";
+import { addPools } from "../oke/pools.ts";
+import { type ClusterSpec, clusterSpec } from "../oke/spec.ts";
+import { clusterProblems } from "../oke/validate.ts";
+import { readExisting } from "../references.ts";
+import { okeCluster as clusterResource } from "../resources/oke-cluster.ts";
+
+export const issuerFeature = "oidc-discovery";
+
+export const okeCluster: Kind<ClusterSpec, ClusterOutputs, ClusterProvided> = {
+  name: "OkeCluster",
+  description: "An OKE cluster with its pools, and the policies that its spec implies.",
+  spec: clusterSpec,
+  outputs: clusterOutputsSchema,
+  validate: clusterProblems,
+  validateCredential: secretProblems,
+
+  expand(spec, scope) {
+    const name = spec.ociName ?? scope.manifest.name;
+    const network = referencedNetwork(scope, spec);
+    const iam = new DerivedIam(scope, spec);
+    const deriving = { scope, spec, iam };
+    const cluster = scope.add(clusterResource, {
+      part: "cluster",
+      label: `OKE cluster ${name}`,
+      after: [network.get("ready"), ...addKeyNeed(deriving, "secretsKey")],
+      address: { region: spec.region, compartmentId: spec.compartment.id, name },
+      desired: {
+        spec,
+        issuerFor: scope.askedFor(issuerFeature),
+        shape: network.get("shape"),
+        vcnId: network.get("id"),
+        subnetId: network.get("controlPlaneSubnet"),
+        groupId: network.get("controlPlaneGroup"),
+        publicSubnetId: network.get("publicLoadBalancersSubnet"),
+        internalSubnetId: network.get("internalLoadBalancersSubnet"),
+        derived: iam.record(),
+      },
+    });
+    const [id, derived] = [cluster.output("id"), cluster.output("derived")];
+    const pools = addPools(deriving, network, id, derived);
+    addWorkloadNeeds(deriving, id);
+    return {
+      id,
+      derived,
+      name: cluster.output("name"),
+      kubernetesVersion: cluster.output("kubernetesVersion"),
+      server: cluster.output("server"),
+      oidcIssuerUrl: cluster.output("oidcIssuerUrl"),
+      isPublic: cluster.output("isPublic"),
+      stableId: cluster.output("stableId"),
+      ...pools,
+      policyStatements: iam.finish(derived),
+    };
+  },
+
+  read: (id, context) => readExisting(existingCluster, id, context),
+  identifies: (id) => hasType(id, "cluster"),
+  describe: describeCluster,
+  territory: ({ compartment, region }) => territoryOf(compartment.id, region),
+};

@@ -1,0 +1,45 @@
+import type { models } from "oci-core";
+import type { Item, Wire } from "../api/wire.ts";
+
+export type Vcn = Item & Wire<models.Vcn>;
+export type Subnet = Item & Wire<models.Subnet> & { readonly cidrBlock: string };
+export type RouteTable = Item & Wire<models.RouteTable>;
+export type SecurityList = Item & Wire<models.SecurityList>;
+export type SecurityRule = Wire<models.SecurityRule>;
+
+/** In the order in which Oracle's Terraform module lays subnets out, so that equal sizes give equal ranges. */
+export const roles = ["controlPlane", "internalLoadBalancers", "pods", "publicLoadBalancers", "workers"] as const;
+export type Role = (typeof roles)[number];
+export type ByRole<T> = { readonly [Key in Role]?: T | undefined };
+
+export const roleNames: Readonly<Record<Role, { readonly slug: string; readonly dnsLabel: string }>> = {
+  controlPlane: { slug: "control-plane", dnsLabel: "cp" },
+  internalLoadBalancers: { slug: "internal-lb", dnsLabel: "intlb" },
+  pods: { slug: "pods", dnsLabel: "pods" },
+  publicLoadBalancers: { slug: "public-lb", dnsLabel: "publb" },
+  workers: { slug: "workers", dnsLabel: "workers" },
+};
+
+/** Markers store these, which is how a cluster finds the roles of a network that it has no manifest of. */
+export const subnetPart = (role: Role) => `subnet-${roleNames[role].slug}`;
+export const groupPart = (role: Role) => `nsg-${roleNames[role].slug}`;
+export const roleObjectName = (network: string, role: Role) => `${network}-${roleNames[role].slug}`;
+
+export function eachRole<T>(make: (role: Role) => T): Record<Role, T> {
+  return Object.fromEntries(roles.map((role) => [role, make(role)])) as Record<Role, T>;
+}
+
+/** What a VCN holds, in an order in which it can be deleted. */
+export const nouns = {
+  subnets: "subnet",
+  networkSecurityGroups: "security group",
+  securityLists: "security list",
+  routeTables: "route table",
+  internetGateways: "internet gateway",
+  natGateways: "NAT gateway",
+  serviceGateways: "service gateway",
+};
+export type Collection = keyof typeof nouns;
+export const collections = Object.keys(nouns) as Collection[];
+
+export const cidrsOf = (vcn: Vcn) => vcn.cidrBlocks ?? [vcn.cidrBlock];

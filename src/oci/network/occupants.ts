@@ -1,0 +1,73 @@
+import type { models } from "oci-core";
+import { ProblemError } from "../../common/problem.ts";
+import type { Check } from "../../engine/check.ts";
+import type { Context } from "../../engine/session.ts";
+import { unlessHidden } from "../api/error.ts";
+import { apiFor } from "../api/regions.ts";
+import { type Item, isLeaving, nameOf } from "../api/wire.ts";
+import { verdict } from "../checks.ts";
+import type { OkeCluster } from "../oke/model.ts";
+import type { Subnet } from "./model.ts";
+
+type Balancer = Item & { readonly subnetIds?: string[]; readonly subnetId?: string };
+
+const titled = (item: Item) => `${nameOf(item)} (${item.id})`;
+
+/** Kubernetes makes these for Services, and they outlive their cluster. */
+async function loadBalancerProblems(region: string, subnet: Subnet, context: Context) {
+  const listings = (["loadBalancer", "networkLoadBalancer"] as const).map(async (service) => {
+    const api = await apiFor(context, service, region);
+    return (
+      (await api.listLive<Balancer>(`${service}s`, { compartmentId: subnet.compartmentId }).catch(unlessHidden)) ?? []
+    );
+  });
+  return (await Promise.all(listings))
+    .flat()
+    .filter((balancer) => (balancer.subnetIds ?? [balancer.subnetId]).includes(subnet.id) && !isLeaving(balancer))
+    .map((balancer) => ({
+      code: "subnet-in-use",
+      message: `Load balancer ${titled(balancer)} blocks the removal of subnet ${nameOf(subnet)}.`,
+      fix: "Delete its Kubernetes Service while the cluster runs, or else the load balancer itself. Then run the command again.",
+    }));
+}
+
+/** After a refused delete: throws for what will not leave by itself, and otherwise says what is still there. */
+export async function describeOccupants(region: string, subnet: Subnet, context: Context): Promise<string | undefined> {
+  const problems = await loadBalancerProblems(region, subnet, context);
+  if (problems.length > 0) throw new ProblemError(...problems);
+  const api = await apiFor(context, "network", region);
+  const addresses = await api.list<models.PrivateIp>(["privateIps"], { subnetId: subnet.id }).catch(unlessHidden);
+  const holders = addresses
+    ?.slice(0, 5)
+    .map(({ displayName, ipAddress, vnicId }) => `${displayName ?? vnicId} at ${ipAddress}`);
+  return holders?.length ? `It still holds ${holders.join(", ")}.` : undefined;
+}
+
+/** Before anything is removed: what would stop the subnets' removal halfway, with a cluster left on half a network. */
+export async function checkVacant(
+  region: string,
+  subnets: readonly Subnet[],
+  removing: ReadonlySet<string>,
+  context: Context,
+) {
+  const oke = await apiFor(context, "oke", region);
+  const checks = subnets.map(async (subnet): Promise<Check[]> => {
+    const { compartmentId, id } = subnet;
+    const clusters = (await oke.listLive<OkeCluster>("clusters", { compartmentId }).catch(unlessHidden)) ?? [];
+    const pools =
+      (await oke.listLive<Item & { clusterId: string }>("nodePools", { compartmentId }).catch(unlessHidden)) ?? [];
+    const users = clusters
+      .filter((cluster) => !removing.has(cluster.id) && !isLeaving(cluster))
+      .filter((cluster) =>
+        JSON.stringify([cluster, pools.filter((pool) => pool.clusterId === cluster.id)]).includes(`"${id}"`),
+      )
+      .map((cluster) => ({
+        code: "subnet-in-use",
+        message: `Cluster ${titled(cluster)} uses this network, and is not removed in this run.`,
+        fix: "Destroy the cluster first.",
+      }));
+    const problems = [...users, ...(await loadBalancerProblems(region, subnet, context))];
+    return verdict("subnet vacant", problems);
+  });
+  return (await Promise.all(checks)).flat();
+}

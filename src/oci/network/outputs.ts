@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { type ByRole, eachRole, type Role } from "./model.ts";
+import type { End } from "./reachability.ts";
+
+const byRole = (what: string) =>
+  z
+    .strictObject(eachRole((role) => z.string().nullable().describe(`For ${role}, if the network has it.`)))
+    .describe(what);
+
+export const networkOutputsSchema = z.strictObject({
+  id: z.string().describe("The VCN's OCID."),
+  subnetIds: byRole("The subnets' OCIDs."),
+  subnetCidrs: byRole("The subnets' ranges."),
+  securityGroupIds: byRole("The network security groups' OCIDs."),
+});
+
+export type NetworkOutputs = z.output<typeof networkOutputsSchema>;
+
+/** What a cluster can be checked against before the network exists. */
+export interface NetworkShape {
+  readonly region: string;
+  readonly cidrs: readonly string[];
+  /** Has a key for each subnet. */
+  readonly isPublic: ByRole<boolean>;
+}
+
+export interface NetworkProvided extends NetworkOutputs, Record<`${Role}Subnet` | `${Role}Group`, string | undefined> {
+  readonly compartmentId: string;
+  readonly shape: NetworkShape;
+  /** Orders its reader after the whole network. */
+  readonly ready: unknown;
+}
+
+export interface FoundNetwork extends NetworkProvided {
+  readonly ends: ByRole<End>;
+}
+
+/** Each id as a value of its own, so that a subnet which is being added leaves the others known. */
+export function idsByRole<T>(subnet: (role: Role) => T, group: (role: Role) => T) {
+  const entries = Object.values(
+    eachRole((role) => [
+      [`${role}Subnet`, subnet(role)],
+      [`${role}Group`, group(role)],
+    ]),
+  );
+  return Object.fromEntries(entries.flat()) as Record<`${Role}Subnet` | `${Role}Group`, T>;
+}

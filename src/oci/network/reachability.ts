@@ -1,0 +1,97 @@
+import type { Problem } from "../../common/problem.ts";
+import { whenKnown } from "../../engine/value.ts";
+import type { Api } from "../api/client.ts";
+import { apiFor } from "../api/regions.ts";
+import { checkType, verdict } from "../checks.ts";
+import { anywhere, contains } from "../cidr.ts";
+import type { RouteTable, SecurityList, SecurityRule } from "./model.ts";
+import { describeRule, oracleServices, protocolNumbers, tcp } from "./rule.ts";
+
+/** One role of a network, as far as it decides who can be reached. */
+export interface End {
+  readonly cidr: string;
+  readonly groupId: string | undefined;
+  /** Undefined where this run writes the role's rules. */
+  readonly securityListIds: readonly string[] | undefined;
+  /** Undefined where this run writes the role's routes. */
+  readonly routeTableId: string | undefined;
+}
+
+type Side = "controlPlane" | "workers" | "pods";
+type Ends = Readonly<Record<Side, End | undefined>>;
+type Opening = Pick<SecurityRule, "direction" | "protocol" | "source" | "destination" | "tcpOptions">;
+
+/** Without any one of these, nodes do not join or the cluster cannot be operated. */
+const flows: readonly (readonly [Side, Side | typeof oracleServices, number])[] = [
+  ["workers", "controlPlane", 6443],
+  ["workers", "controlPlane", 12250],
+  ["controlPlane", "workers", 10250],
+  ["pods", "controlPlane", 6443],
+  ["workers", oracleServices, 443],
+  ["controlPlane", oracleServices, 443],
+];
+
+/** Only a check. It spares the 25 minutes after which OKE reports that nodes did not register. */
+export const reachability = checkType<Ends & { readonly region: string }>(
+  "oci/reachability",
+  async (desired, context) => {
+    const ends = whenKnown(desired);
+    if (!ends) return [];
+    const api = await apiFor(context, "network", ends.region);
+    const sides = (["controlPlane", "workers", "pods"] as const).map((side) => missingRules(api, side, ends));
+    const problems = (await Promise.all([...sides, missingRoute(api, ends.workers)])).flat();
+    const name = "nodes can connect";
+    return verdict(name, problems);
+  },
+);
+
+async function missingRules(api: Api, side: Side, ends: Ends): Promise<Problem[]> {
+  const end = ends[side];
+  if (!end?.securityListIds) return [];
+  const openings = await openingsOf(api, end);
+  const needs = [
+    ...flows.filter(([from]) => from === side).map(([, peer, port]) => ({ direction: "EGRESS" as const, peer, port })),
+    ...flows.filter(([, to]) => to === side).map(([peer, , port]) => ({ direction: "INGRESS" as const, peer, port })),
+  ];
+  return needs.flatMap(({ direction, peer, port }) => {
+    const other = peer === oracleServices ? peer : ends[peer];
+    if (!other) return [];
+    if (openings.some((opening) => opening.direction === direction && allows(opening, other, port))) return [];
+    const rule = describeRule({ ...tcp(port), direction, peer });
+    const address = other === oracleServices ? "the Oracle Services Network" : (other.groupId ?? other.cidr);
+    return {
+      code: "network-rule-missing",
+      message: `The ${side} side of the network lacks the rule: ${rule}.`,
+      fix: `Add it, for ${address}, to ${end.groupId ?? "a security list of that subnet"}.`,
+    };
+  });
+}
+
+/** OCI allows what either the group or any of the subnet's lists allows. */
+async function openingsOf(api: Api, { groupId, securityListIds = [] }: End): Promise<Opening[]> {
+  const lists = await Promise.all(securityListIds.map((id) => api.get<SecurityList>(["securityLists", id])));
+  return [
+    ...(groupId ? await api.list<SecurityRule>(["networkSecurityGroups", groupId, "securityRules"]) : []),
+    ...lists.flatMap((list) => list.ingressSecurityRules.map((rule): Opening => ({ ...rule, direction: "INGRESS" }))),
+    ...lists.flatMap((list) => list.egressSecurityRules.map((rule): Opening => ({ ...rule, direction: "EGRESS" }))),
+  ];
+}
+
+function allows(opening: Opening, other: End | typeof oracleServices, port: number): boolean {
+  const peer = (opening.direction === "INGRESS" ? opening.source : opening.destination) ?? "";
+  const { min = 0, max = 65535 } = opening.tcpOptions?.destinationPortRange ?? {};
+  const carries = [protocolNumbers.All, protocolNumbers.TCP].includes(opening.protocol) && min <= port && port <= max;
+  return (
+    carries && (other === oracleServices ? leadsToOracle(peer) : peer === other.groupId || contains(peer, other.cidr))
+  );
+}
+
+const leadsToOracle = (destination = "") => destination === anywhere || destination.startsWith("all-");
+
+async function missingRoute(api: Api, workers: End | undefined): Promise<Problem[]> {
+  if (!workers?.routeTableId) return [];
+  const { id, routeRules } = await api.get<RouteTable>(["routeTables", workers.routeTableId]);
+  if (routeRules.some(({ destination, cidrBlock }) => leadsToOracle(destination ?? cidrBlock))) return [];
+  const fix = `Add a route to ${id}: all Oracle services by a service gateway, or ${anywhere} by a NAT gateway.`;
+  return [{ code: "network-rule-missing", message: "The workers have no route to Oracle services.", fix }];
+}

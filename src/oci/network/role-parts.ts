@@ -1,0 +1,75 @@
+import { type Input, Value } from "../../engine/value.ts";
+import { subnetLayout } from "../resources/subnet-layout.ts";
+import { securityGroup, securityList, subnet } from "../resources/vcn-contents.ts";
+import { soFar } from "../values.ts";
+import { groupPart, type Role, roleNames, roleObjectName, type Subnet, subnetPart } from "./model.ts";
+import type { End } from "./reachability.ts";
+import { addRouteTable } from "./routing.ts";
+import type { Site } from "./site.ts";
+import { isPublic } from "./spec.ts";
+
+interface RoleSubnet {
+  readonly id: Value<string>;
+  readonly cidr: Value<string>;
+  readonly isPublic: Input<boolean>;
+  /** These two hold only what is not ours to write. */
+  readonly securityListIds: Input<readonly string[]>;
+  readonly routeTableId: Input<string | undefined>;
+}
+
+export interface RoleParts extends RoleSubnet {
+  readonly groupId: Value<string>;
+  readonly end: Value<End>;
+}
+
+/** The subnet and the security group of one role. */
+export function addRole(site: Site, role: Role): RoleParts {
+  const subnetId = site.spec.subnets[role]?.id;
+  const parts = subnetId ? borrowSubnet(site, role, subnetId) : makeSubnet(site, role);
+  const field = `spec.securityGroups.${role}`;
+  const collection = "networkSecurityGroups";
+  const existing = site.spec.securityGroups[role];
+  const groupId = existing
+    ? site.borrow(collection, existing.id, field).map(({ id }) => id)
+    : site.make(securityGroup, { collection, part: groupPart(role), name: roleObjectName(site.name, role), field }, {});
+  const { cidr, routeTableId, securityListIds } = parts;
+  const end = Value.all<End>({
+    cidr,
+    routeTableId,
+    groupId: soFar(groupId),
+    securityListIds: existing && securityListIds,
+  });
+  return { ...parts, groupId, end };
+}
+
+function borrowSubnet(site: Site, role: Role, id: string): RoleSubnet {
+  const found = site.borrow<Subnet>("subnets", id, `spec.subnets.${role}`);
+  return {
+    id: found.map(() => id),
+    cidr: found.map(({ cidrBlock }) => cidrBlock),
+    isPublic: found.map(({ prohibitPublicIpOnVnic }) => !prohibitPublicIpOnVnic),
+    securityListIds: found.map(({ securityListIds = [] }) => securityListIds),
+    routeTableId: found.map(({ routeTableId }) => routeTableId),
+  };
+}
+
+function makeSubnet(site: Site, role: Role): RoleSubnet {
+  const { scope, spec } = site;
+  const table = isPublic(spec, role) ? "public" : "private";
+  const { slug, dnsLabel } = roleNames[role];
+  const named = { name: roleObjectName(site.name, role), field: `spec.subnets.${role}` };
+  const address = { ...site.address, cidrs: site.cidrs, subnets: spec.subnets };
+  const cidr = scope.add(subnetLayout, { part: "layout", label: "subnet layout", address, desired: {} }).output(role);
+  const id = site.make(
+    subnet,
+    { ...named, collection: "subnets", part: subnetPart(role) },
+    {
+      cidr,
+      isPublic: table === "public",
+      dnsLabel: site.hasDns.map((hasDns) => (hasDns ? dnsLabel : undefined)),
+      routeTableId: addRouteTable(site, table),
+      securityListId: site.make(securityList, { ...named, collection: "securityLists", part: `list-${slug}` }, {}),
+    },
+  );
+  return { id, cidr, isPublic: table === "public", securityListIds: [], routeTableId: spec.routeTables[table]?.id };
+}

@@ -1,0 +1,39 @@
+import { type Input, Value } from "../../engine/value.ts";
+import { anywhere } from "../cidr.ts";
+import { internetGateway, natGateway, type Route, routeTable, serviceGateway } from "../resources/vcn-contents.ts";
+import type { Site } from "./site.ts";
+
+/** The id of a route table, with the gateways that it leads to. */
+export function addRouteTable(site: Site, table: "public" | "private"): Value<string> {
+  const field = `spec.routeTables.${table}`;
+  const existing = site.spec.routeTables[table];
+  if (existing) return site.borrow("routeTables", existing.id, field).map(({ id }) => id);
+  const routes =
+    table === "public"
+      ? [route(anywhere, "CIDR_BLOCK", addGateway(site, "internet"))]
+      : [
+          route(anywhere, "CIDR_BLOCK", addGateway(site, "nat")),
+          route(site.services.output("label"), "SERVICE_CIDR_BLOCK", addGateway(site, "service")),
+        ];
+  const placement = {
+    collection: "routeTables",
+    part: `routes-${table}`,
+    name: `${site.name}-${table}`,
+    field,
+  } as const;
+  return site.make(routeTable, placement, { routes: Value.list(routes) });
+}
+
+function route(destination: Input<string>, destinationType: Route["destinationType"], networkEntityId: Value<string>) {
+  return Value.all<Route>({ destination, destinationType, networkEntityId });
+}
+
+function addGateway(site: Site, gateway: "internet" | "nat" | "service"): Value<string> {
+  const field = `spec.gateways.${gateway}`;
+  const collection = `${gateway}Gateways` as const;
+  const existing = site.spec.gateways[gateway];
+  if (existing) return site.borrow(collection, existing.id, field).map(({ id }) => id);
+  const placement = { collection, part: `gateway-${gateway}`, name: `${site.name}-${gateway}`, field };
+  if (gateway === "service") return site.make(serviceGateway, placement, { serviceId: site.services.output("id") });
+  return gateway === "nat" ? site.make(natGateway, placement, {}) : site.make(internetGateway, placement, {});
+}

@@ -1,0 +1,99 @@
+import type { TypedResource } from "../../engine/resource.ts";
+import type { Scope } from "../../engine/scope.ts";
+import type { Input, Inputs, Value } from "../../engine/value.ts";
+import { markedIn } from "../api/owned.ts";
+import { apiFor } from "../api/regions.ts";
+import type { Item } from "../api/wire.ts";
+import { addExisting } from "../references.ts";
+import type { NetworkAddress, NetworkType } from "../resources/network-object.ts";
+import { vcn } from "../resources/vcn.ts";
+import { contentTypes } from "../resources/vcn-contents.ts";
+import { contentsOf } from "./contents.ts";
+import { existingPart, existingVcn, servicesLookup } from "./existing.ts";
+import { type Collection, collections, nouns } from "./model.ts";
+import { type NetworkSpec, vcnCidrs } from "./spec.ts";
+
+interface Placement {
+  readonly collection: Collection;
+  readonly part: string;
+  readonly name: string;
+  readonly field: string;
+}
+
+/** The VCN of one manifest, new or existing, and the way to put things in it. */
+export class Site {
+  readonly scope: Scope;
+  readonly spec: NetworkSpec;
+  readonly name: string;
+  readonly address: Inputs<NetworkAddress> & { readonly vcnId: Value<string> };
+  readonly cidrs: Input<readonly string[]>;
+  readonly hasDns: Value<boolean>;
+  readonly services: TypedResource<{ id: string; label: string }>;
+  readonly #borrowed: string[] = [];
+
+  constructor(scope: Scope, spec: NetworkSpec) {
+    const { region, compartment, dnsLabel, tags } = spec;
+    const name = spec.ociName ?? scope.manifest.name;
+    const place = { region, compartmentId: compartment.id, name };
+    const defaultDnsLabel = name
+      .toLowerCase()
+      .replace(/[^a-z0-9]/g, "")
+      .replace(/^[0-9]/, "v$&")
+      .slice(0, 15);
+    const existing = spec.vcn && addExisting(scope, existingVcn(region), spec.vcn.id, "spec.vcn");
+    const network: TypedResource<{ id: string; hasDns: boolean }> =
+      existing ??
+      scope.add(vcn, {
+        part: "vcn",
+        label: `VCN ${name}`,
+        address: { ...place, vcnId: undefined },
+        desired: { cidrs: vcnCidrs(spec), dnsLabel, defaultDnsLabel, tags },
+      });
+    this.scope = scope;
+    this.spec = spec;
+    this.name = name;
+    this.address = { ...place, vcnId: network.output("id") };
+    this.cidrs = existing?.output("cidrs") ?? vcnCidrs(spec);
+    this.hasDns = network.output("hasDns");
+    this.services = scope.add(servicesLookup, {
+      part: "services",
+      label: "Oracle Services Network",
+      address: { region },
+      desired: {},
+    });
+  }
+
+  make<Desired, State>(
+    type: NetworkType<Desired, State>,
+    { collection, part, name, field }: Placement,
+    desired: Inputs<Desired>,
+  ) {
+    const inputs = { ...desired, tags: this.spec.tags } as Inputs<Desired & Pick<NetworkSpec, "tags">>;
+    const label = `${nouns[collection]} ${name}`;
+    return this.scope
+      .add(type, { part, label, field, address: { ...this.address, name }, desired: inputs })
+      .output("id");
+  }
+
+  borrow<Part extends Item>(collection: Collection, id: string, field: string): Value<Part> {
+    this.#borrowed.push(id);
+    return addExisting(this.scope, existingPart<Part>(collection, this.spec.vcn?.id ?? ""), id, field).output("part");
+  }
+
+  /** Removes what the manifest made and no longer asks for, unless it now names that by id. */
+  sweep(): void {
+    const borrowed = this.#borrowed;
+    this.scope.sweep<NetworkAddress>({
+      where: this.address,
+      async list(where, context) {
+        const { region, compartmentId, vcnId } = where;
+        const api = await apiFor(context, "network", region);
+        const found = collections.map(async (collection) => {
+          const items = await contentsOf(api, collection, compartmentId, vcnId);
+          return markedIn(items, context.marker, contentTypes[collection], nouns[collection], where);
+        });
+        return (await Promise.all(found)).flat().filter(({ id }) => !borrowed.includes(id));
+      },
+    });
+  }
+}

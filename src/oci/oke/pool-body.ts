@@ -1,0 +1,119 @@
+import type { models } from "oci-containerengine";
+import type { Wire } from "../api/wire.ts";
+import { cniTypes, type NodePool } from "./model.ts";
+import { chooseImage, numberOf } from "./offer.ts";
+import {
+  drainMinutes,
+  type PoolDesired,
+  podOptions,
+  runningImage,
+  scriptMark,
+  sorted,
+  userData,
+} from "./pool-settings.ts";
+import { initialCount, shapeConfig } from "./pool-spec.ts";
+
+export const including = (ids: readonly string[] = [], id: string | undefined) => [...new Set(id ? [...ids, id] : ids)];
+
+type Body = Wire<models.UpdateNodePoolDetails>;
+
+/** An update holds only what changed, so that it can neither undo the autoscaler nor move a node. */
+export function poolBody(desired: PoolDesired, current: NodePool | undefined, changed: readonly string[]): Body {
+  const sections = poolSections(desired, current)
+    .filter(([fields]) => !current || fields.some((field) => changed.includes(field)))
+    .map(([, section]) => section);
+  const configs = sections.flatMap(({ nodeConfigDetails }) => nodeConfigDetails ?? []);
+  return Object.assign({}, ...sections, configs.length > 0 && { nodeConfigDetails: Object.assign({}, ...configs) });
+}
+
+/** Each section of a request, under the fields that call for it. */
+function poolSections(desired: PoolDesired, current: NodePool | undefined): [string[], Body][] {
+  const { pool, version, offer } = desired;
+  const imageId = chooseImage(pool, version, offer, current && runningImage(current))?.id ?? "";
+  const bootVolumeSizeInGBs = pool.bootVolumeGb ?? current?.nodeSourceDetails?.bootVolumeSizeInGBs;
+  const { user_data: _script, [scriptMark]: _mark, ...metadata } = current?.nodeMetadata ?? {};
+  const script = userData(pool);
+  const eviction = {
+    evictionGraceDuration: `PT${drainMinutes(pool)}M`,
+    isForceDeleteAfterGraceDuration: pool.forceAfterDrain,
+  };
+  const cycling = {
+    maximumSurge: "1",
+    maximumUnavailable: "0",
+    ...current?.nodePoolCyclingDetails,
+    isNodeCyclingEnabled: pool.cycleNodes,
+  };
+  const nodeSourceDetails = { sourceType: "IMAGE", imageId, bootVolumeSizeInGBs };
+  return [
+    [["name"], { name: pool.name }],
+    [["kubernetesVersion", "image", "bootVolumeGb"], { kubernetesVersion: version, nodeSourceDetails }],
+    [["shape", "ocpus", "memoryGb"], { nodeShape: pool.shape, nodeShapeConfig: shapeConfig(pool) }],
+    [["labels"], { initialNodeLabels: Object.entries(pool.labels).map(([key, value]) => ({ key, value })) }],
+    [
+      ["drainTimeout", "forceAfterDrain"],
+      { nodeEvictionNodePoolSettings: { ...current?.nodeEvictionNodePoolSettings, ...eviction } },
+    ],
+    [
+      ["cycleNodes", ...(pool.cycleNodes ? newNodesOnly : [])],
+      { nodePoolCyclingDetails: current || pool.cycleNodes ? cycling : undefined },
+    ],
+    [["cloudInit"], { nodeMetadata: { ...metadata, ...(script && { user_data: script, [scriptMark]: "true" }) } }],
+    [["sshPublicKey"], { sshPublicKey: pool.sshPublicKey?.trim() ?? (current && "") }],
+    [
+      ["count", "health"],
+      { nodeConfigDetails: { size: (pool.autoscale && current?.nodeConfigDetails?.size) ?? initialCount(pool) } },
+    ],
+    [
+      ["availabilityDomains", "faultDomains"],
+      { nodeConfigDetails: { placementConfigs: placements(desired, current) } },
+    ],
+    [
+      ["securityGroup"],
+      { nodeConfigDetails: { nsgIds: including(current?.nodeConfigDetails?.nsgIds, desired.groupId) } },
+    ],
+    [
+      ["maxPodsPerNode", "podSecurityGroup"],
+      { nodeConfigDetails: { nodePoolPodNetworkOptionDetails: podNetwork(desired, current) } },
+    ],
+    [[], { nodeConfigDetails: { kmsKeyId: desired.volumeKeyId } }],
+  ];
+}
+
+/** Changes that running nodes do not pick up. */
+export const newNodesOnly = [
+  "kubernetesVersion",
+  "image",
+  "bootVolumeGb",
+  "shape",
+  "ocpus",
+  "memoryGb",
+  "labels",
+  "cloudInit",
+  "sshPublicKey",
+  "maxPodsPerNode",
+];
+
+function placements({ pool, offer, subnetId = "" }: PoolDesired, current: NodePool | undefined) {
+  const running = current?.nodeConfigDetails?.placementConfigs;
+  const numbers = pool.availabilityDomains ?? running?.map(({ availabilityDomain }) => numberOf(availabilityDomain));
+  const faultDomains = sorted(pool.faultDomains)?.map((number) => `FAULT-DOMAIN-${number}`);
+  return offer.domains
+    .filter((domain) => numbers?.includes(numberOf(domain)) ?? true)
+    .map((availabilityDomain) => ({
+      availabilityDomain,
+      subnetId,
+      ...running?.find((placement) => placement.availabilityDomain === availabilityDomain),
+      ...(faultDomains && { faultDomains }),
+    }));
+}
+
+function podNetwork({ pool, podSubnetId, podGroupId }: PoolDesired, current: NodePool | undefined) {
+  if (!podSubnetId) return { cniType: cniTypes.Flannel };
+  const pods = current && podOptions(current);
+  return {
+    cniType: cniTypes.VcnNative,
+    podSubnetIds: including(pods?.podSubnetIds, podSubnetId),
+    podNsgIds: including(pods?.podNsgIds, podGroupId),
+    maxPodsPerNode: pool.maxPodsPerNode ?? pods?.maxPodsPerNode ?? 31,
+  };
+}

@@ -1,0 +1,134 @@
+import { diffFields } from "../../engine/diff.ts";
+import { absent, type ResourceType } from "../../engine/resource-type.ts";
+import type { Scope } from "../../engine/scope.ts";
+import { waiting } from "../../engine/step.ts";
+import { ownershipByTags } from "../../engine/tags.ts";
+import type { Inputs, Value } from "../../engine/value.ts";
+import type { Api } from "../api/client.ts";
+import { unchangedSince } from "../api/client.ts";
+import { apiFor, placeOf } from "../api/regions.ts";
+import { activityOf, isLive } from "../api/wire.ts";
+import { operate } from "../api/work-requests.ts";
+import { type Addon, addonClaim, derivedIn, derivedTag, type OkeCluster, typeOf } from "../oke/model.ts";
+import { derive } from "../values.ts";
+import type { InCluster } from "./node-pool.ts";
+
+interface State {
+  readonly cluster: OkeCluster;
+  /** Undefined while only the cluster's claim on it is there. */
+  readonly addon: Addon | undefined;
+}
+
+const addonName = "ClusterAutoscaler";
+export const addonPart = "autoscaler";
+export const addonLabel = "cluster autoscaler add-on";
+
+export async function findAddon(api: Api, cluster: OkeCluster): Promise<Addon | undefined> {
+  const listed = typeOf(cluster) === "Enhanced" ? await api.list<Addon>(["clusters", cluster.id, "addons"]) : [];
+  if (!listed.some((addon) => addon.name === addonName && isLive(addon))) return undefined;
+  return api.get<Addon>(["clusters", cluster.id, "addons", addonName]);
+}
+
+export const settingOf = (addon: Addon | undefined, name: string) =>
+  addon?.configurations?.find(({ key }) => key === name)?.value;
+export const nodeGroupsOf = (addon: Addon | undefined) =>
+  settingOf(addon, "nodes")
+    ?.split(",")
+    .map((group) => group.trim())
+    .sort();
+
+/** `nodes` are `MIN:MAX:POOL`. Other settings of the add-on are left as they are. */
+export const autoscalerAddon: ResourceType<InCluster, { readonly nodes: readonly string[] }, State, object> = {
+  name: "oci/autoscaler-addon",
+
+  async observe({ region, compartmentId, clusterId }, context) {
+    const api = await apiFor(context, "oke", region);
+    const cluster = await api.find<OkeCluster>("clusters", clusterId, compartmentId);
+    const addon = cluster && (await findAddon(api, cluster));
+    const claimed = derivedIn(cluster).includes(addonClaim);
+    if (!cluster || !(addon || claimed)) return absent;
+    const ownership = ownershipByTags(claimed ? cluster.freeformTags : undefined, {
+      ...context.marker,
+      part: "cluster",
+    });
+    const pending = activityOf(addon ?? {}) ?? activityOf(cluster);
+    return { ...ownership, id: `${clusterId}/${addonName}`, state: { cluster, addon }, pending };
+  },
+
+  diff({ desired, current }) {
+    const seen = current && { nodes: nodeGroupsOf(current.addon), authType: settingOf(current.addon, "authType") };
+    const failure = current?.addon?.lifecycleState === "FAILED" && (current.addon.addonError?.message ?? "FAILED");
+    return [
+      ...diffFields({ nodes: derive(desired.nodes, (nodes) => nodes.toSorted()), authType: "workload" }, seen),
+      ...(failure ? [{ field: "health", from: failure, to: "ACTIVE" }] : []),
+    ];
+  },
+
+  outputs: () => ({}),
+
+  async converge({ address: { region, clusterId }, desired, current }, context) {
+    const addon = current?.addon;
+    const busy = activityOf(addon ?? {}) ?? activityOf(current?.cluster ?? {});
+    if (busy) return waiting("OKE to finish with the add-on", { cause: busy });
+    const api = await apiFor(context, "oke", region);
+    const ours = Object.entries({ nodes: desired.nodes.join(","), authType: "workload" }).map(([key, value]) => ({
+      key,
+      value,
+    }));
+    const configurations = [
+      ...ours,
+      ...(addon?.configurations ?? []).filter(({ key }) => !ours.some((one) => one.key === key)),
+    ];
+    const path = ["clusters", clusterId, "addons"];
+    return operate({ region, action: "set up the autoscaler" }, context, () =>
+      addon
+        ? api.send("PUT", [...path, addonName], { body: { version: addon.version, configurations } })
+        : api.send("POST", path, { body: { addonName, configurations } }),
+    );
+  },
+
+  // The claim goes last, so that a run which is cut short finds its way back here.
+  async remove({ region, clusterId }, { cluster, addon }, context) {
+    const api = await apiFor(context, "oke", region);
+    const busy = activityOf(addon ?? {}) ?? activityOf(cluster);
+    if (addon && !busy) {
+      await api.send("DELETE", ["clusters", clusterId, "addons", addonName], {
+        query: { isRemoveExistingAddOn: "true" },
+      });
+    }
+    if (addon || busy) return waiting("OKE to remove the autoscaler", { cause: busy });
+    const rest = derivedIn(cluster)
+      .filter((entry) => entry !== addonClaim)
+      .join(" ");
+    const options = {
+      body: { freeformTags: { ...cluster.freeformTags, [derivedTag]: rest || undefined } },
+      headers: unchangedSince(cluster),
+    };
+    return operate({ region, action: "update the cluster" }, context, () =>
+      api.send("PUT", ["clusters", clusterId], options),
+    );
+  },
+
+  place: placeOf,
+};
+
+export function sweepAddon(
+  scope: Scope,
+  cluster: Inputs<InCluster> & { readonly clusterId: Value<string> },
+  derived: Value<readonly string[]>,
+): void {
+  scope.sweep<InCluster & { derived: readonly string[] }>({
+    where: { ...cluster, derived },
+    inside: cluster.clusterId,
+    async list({ derived: claims, ...address }) {
+      const marked = {
+        type: autoscalerAddon as ResourceType,
+        id: `${address.clusterId}/${addonName}`,
+        part: addonPart,
+        label: addonLabel,
+        address,
+      };
+      return claims.includes(addonClaim) ? [marked] : [];
+    },
+  });
+}

@@ -1,0 +1,50 @@
+import type { models } from "oci-identity";
+import { diffFields } from "../../engine/diff.ts";
+import type { ResourceType } from "../../engine/resource-type.ts";
+import { diffTags, mergeTags, type Tags } from "../../engine/tags.ts";
+import { observeOwned } from "../api/owned.ts";
+import { homeIdentity, placeOf } from "../api/regions.ts";
+import type { Item, Wire } from "../api/wire.ts";
+import { parsed } from "../iam/statement.ts";
+import { removeIdentityObject, writeIdentityObject } from "./identity-object.ts";
+
+type DynamicGroup = Item & Wire<models.DynamicGroup>;
+
+interface Desired {
+  readonly matchingRule: string;
+  readonly description: string;
+  readonly tags: Tags;
+}
+
+/** These live in the tenancy's root, whichever compartment they match. */
+export const dynamicGroup: ResourceType<{ readonly name: string }, Desired, DynamicGroup, { id: string }> = {
+  name: "oci/dynamic-group",
+
+  async observe({ name }, context) {
+    const api = await homeIdentity(context);
+    return observeOwned<DynamicGroup>(api, {
+      collection: "dynamicGroups",
+      query: { compartmentId: api.account.tenancyId, name },
+      name,
+    });
+  },
+
+  diff({ desired: { matchingRule, tags }, current }, { marker }) {
+    const same = typeof matchingRule === "string" && parsed(matchingRule) === parsed(current?.matchingRule ?? "");
+    return [
+      ...(same ? [] : diffFields({ matchingRule }, current && { matchingRule: current.matchingRule })),
+      ...diffTags(tags, current && (current.freeformTags ?? {}), marker),
+    ];
+  },
+
+  outputs: ({ id }) => ({ id }),
+
+  async converge({ address: { name }, desired: { matchingRule, description, tags }, current }, context) {
+    const compartmentId = (await homeIdentity(context)).account.tenancyId;
+    const body = { matchingRule, description, freeformTags: mergeTags(current?.freeformTags, tags, context.marker) };
+    return writeIdentityObject("dynamicGroups", { compartmentId, name }, body, current, context);
+  },
+
+  remove: (_, current, context) => removeIdentityObject("dynamicGroups", current, context),
+  place: (_, context) => placeOf({}, context),
+};

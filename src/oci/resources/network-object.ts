@@ -1,0 +1,110 @@
+import { causeOf } from "../../common/problem.ts";
+import { diffFields } from "../../engine/diff.ts";
+import type { ResourceType } from "../../engine/resource-type.ts";
+import type { Context } from "../../engine/session.ts";
+import { done, type Step, waiting } from "../../engine/step.ts";
+import { diffTags, mergeTags, type Tags } from "../../engine/tags.ts";
+import type { Planned } from "../../engine/value.ts";
+import { unchangedSince } from "../api/client.ts";
+import { createOnce } from "../api/create.ts";
+import { hasStatus } from "../api/error.ts";
+import { observeOwned } from "../api/owned.ts";
+import { apiFor, placeOf } from "../api/regions.ts";
+import { activityOf, type Item, isLeaving, nameOf } from "../api/wire.ts";
+import type { Collection, Subnet } from "../network/model.ts";
+import { describeOccupants } from "../network/occupants.ts";
+
+export interface NetworkAddress {
+  readonly region: string;
+  readonly compartmentId: string;
+  /** Undefined for the VCN itself. */
+  readonly vcnId: string | undefined;
+  readonly name: string;
+}
+
+type Fields = Record<string, unknown>;
+
+/** What sets one sort of network object apart. They are all found, tagged, written and deleted alike. */
+export interface NetworkObject<Desired, State> {
+  readonly name: string;
+  readonly collection: Collection | "vcns";
+  /** A VCN has room for one, so any that is there stands in the way, whatever its name. */
+  readonly single?: boolean;
+  readonly immutable?: readonly string[];
+  wanted?(desired: Planned<Desired>): Fields;
+  seen?(current: State): Fields;
+  /** The object's own settings, for a create or an update. */
+  body?(desired: Desired, current: State | undefined): object;
+}
+
+export type NetworkType<Desired, State, Outputs = { id: string }> = ResourceType<
+  NetworkAddress,
+  Desired & { readonly tags: Tags },
+  State & { readonly etag?: string },
+  Outputs
+>;
+
+// The VNICs of deleted nodes take minutes to leave a subnet or a group.
+const releaseBudgetMs = 10 * 60_000;
+
+export function networkType<Desired, State extends Item>(
+  object: NetworkObject<Desired, State>,
+): NetworkType<Desired, State> {
+  const { collection } = object;
+  return {
+    name: object.name,
+
+    async observe({ region, compartmentId, vcnId, name }, context) {
+      const search = { collection, query: { compartmentId, vcnId }, name: object.single ? undefined : name };
+      return observeOwned<State>(await apiFor(context, "network", region), search);
+    },
+
+    diff({ address, desired, current }, { marker }) {
+      const wanted = { name: current && address.name, ...object.wanted?.(desired as Planned<Desired>) };
+      const seen = current && { name: nameOf(current), ...object.seen?.(current) };
+      const { tags } = desired as Planned<{ tags: Tags }>;
+      return [
+        ...diffFields(wanted, seen, object.immutable),
+        ...diffTags(tags, current && (current.freeformTags ?? {}), marker),
+      ];
+    },
+
+    outputs: ({ id }) => ({ id }),
+
+    async converge({ address: { region, compartmentId, vcnId, name }, desired, current }, context) {
+      if (current && activityOf(current)) return waiting(`OCI to finish with ${name}`, { cause: activityOf(current) });
+      const api = await apiFor(context, "network", region);
+      const freeformTags = mergeTags(current?.freeformTags, desired.tags, context.marker);
+      const body = { displayName: name, freeformTags, ...object.body?.(desired, current) };
+      if (current) await api.send("PUT", [collection, current.id], { body, headers: unchangedSince(current) });
+      else await createOnce(api, collection, { compartmentId, vcnId, ...body });
+      return done;
+    },
+
+    remove: ({ region }, current, context) => removeNetworkObject(region, collection, current, context),
+    place: placeOf,
+  };
+}
+
+export async function removeNetworkObject(
+  region: string,
+  collection: string,
+  item: Item,
+  context: Context,
+  since = Date.now(),
+): Promise<Step> {
+  if (isLeaving(item)) return waiting(`OCI to delete ${nameOf(item)}`);
+  const api = await apiFor(context, "network", region);
+  try {
+    await api.remove(collection, item);
+    return done;
+  } catch (error) {
+    if (!hasStatus(error, 409)) throw error;
+    const occupants = collection === "subnets" ? await describeOccupants(region, item as Subnet, context) : undefined;
+    if (Date.now() - since > releaseBudgetMs) throw error;
+    return waiting(`${nameOf(item)} to be released`, {
+      cause: occupants ?? causeOf(error),
+      resume: (later) => removeNetworkObject(region, collection, item, later, since),
+    });
+  }
+}

@@ -1,0 +1,79 @@
+import { absent, type ResourceType } from "../../engine/resource-type.ts";
+import { done } from "../../engine/step.ts";
+import { ifKnown, type Planned } from "../../engine/value.ts";
+import { apiFor, placeOf } from "../api/regions.ts";
+import type { Role, SecurityRule } from "../network/model.ts";
+import { describeRule, isRole, oracleServices, type Rule, ruleKey, wireRule } from "../network/rule.ts";
+
+interface Address {
+  readonly region: string;
+  readonly groupId: string;
+}
+
+/** The rules, and what their peers' names stand for. */
+type Desired = { readonly rules: readonly Rule[] } & Readonly<Record<Role | typeof oracleServices, string | undefined>>;
+
+// Rules have no tags. Those without this prefix are somebody else's, and stay.
+const prefix = "garboard: ";
+const mostInOneCall = 25;
+
+/** The rules of one group. They come after all groups, since groups name each other, and go with their group. */
+export const securityRules: ResourceType<Address, Desired, SecurityRule[], { groupId: string }> = {
+  name: "oci/security-rules",
+
+  async observe({ region, groupId }, context) {
+    const api = await apiFor(context, "network", region);
+    const rules = await api.list<SecurityRule>(["networkSecurityGroups", groupId, "securityRules"]);
+    return rules.length > 0 ? { status: "ours", id: `${groupId}/rules`, state: rules } : absent;
+  },
+
+  diff({ desired, current = [] }) {
+    const { missing, surplus } = compare(desired, current);
+    return [
+      ...missing.map(({ rule }) => ({ field: "rule", to: describeRule(rule) })),
+      ...surplus.map(({ text }) => ({ field: "rule", from: text })),
+    ];
+  },
+
+  outputs: (_, { groupId }) => ({ groupId }),
+
+  async converge({ address: { region, groupId }, desired, current = [] }, context) {
+    const api = await apiFor(context, "network", region);
+    const act = (action: string, body: object) =>
+      api.send("POST", ["networkSecurityGroups", groupId, "actions", action], { body });
+    const { missing, surplus } = compare(desired, current);
+    // One call a step, and additions first. These calls take no retry token, so a repeat must look first.
+    const additions = missing
+      .slice(0, mostInOneCall)
+      .map(({ rule, wire }) => ({ ...wire, description: prefix + describeRule(rule) }));
+    if (additions.length > 0) await act("addSecurityRules", { securityRules: additions });
+    else
+      await act("removeSecurityRules", { securityRuleIds: surplus.slice(0, mostInOneCall).map(({ rule }) => rule.id) });
+    return done;
+  },
+
+  place: placeOf,
+};
+
+function compare(desired: Planned<Desired>, current: readonly SecurityRule[]) {
+  const wanted = (ifKnown(desired.rules) ?? []).map((rule) => {
+    const { peer } = rule;
+    const address = isRole(peer) || peer === oracleServices ? ifKnown(desired[peer]) : peer;
+    return { rule, wire: wireRule(rule, address ?? "") };
+  });
+  const present = new Set(current.map(ruleKey));
+  const unclaimed = new Set(wanted.map(({ wire }) => ruleKey(wire)));
+  return {
+    missing: wanted.filter(({ wire }) => !present.has(ruleKey(wire))),
+    surplus: ownRules(current).filter(({ rule }) => !unclaimed.delete(ruleKey(rule))),
+  };
+}
+
+/** Sorted, so that two runs which have both added a rule agree on the copy to keep. */
+export function ownRules(rules: readonly SecurityRule[]) {
+  return rules
+    .flatMap((rule) =>
+      rule.description?.startsWith(prefix) ? { rule, text: rule.description.slice(prefix.length) } : [],
+    )
+    .sort((a, b) => `${a.rule.id}`.localeCompare(`${b.rule.id}`));
+}

@@ -1,0 +1,47 @@
+import type { ResourceType } from "../../engine/resource-type.ts";
+import { done } from "../../engine/step.ts";
+import { notKnown } from "../../engine/value.ts";
+import { partOf } from "../api/owned.ts";
+import { apiFor } from "../api/regions.ts";
+import { verdict } from "../checks.ts";
+import { type Layout, type LayoutRequest, layOut } from "../network/layout.ts";
+import { eachRole, type Role, roleObjectName, roles, type Subnet, subnetPart } from "../network/model.ts";
+import type { NetworkAddress } from "./network-object.ts";
+
+type Address = NetworkAddress & Omit<LayoutRequest, "existing">;
+
+const ranges = ({ cidrs }: Layout) => eachRole((role) => cidrs[role] ?? notKnown);
+
+/** Chooses the subnets' ranges around what the VCN holds already, which is why adding one never moves another. */
+export const subnetLayout: ResourceType<Address, object, Layout, Record<Role, string>> = {
+  name: "oci/subnet-layout",
+  readsOnly: true,
+
+  async observe({ region, compartmentId, vcnId, name, cidrs, subnets }, context) {
+    const listed = await (await apiFor(context, "network", region)).listLive<Subnet>("subnets", {
+      compartmentId,
+      vcnId,
+    });
+    const existing = listed.map((subnet) => ({
+      cidr: subnet.cidrBlock,
+      role:
+        roles.find((role) => partOf(subnet, context.marker) === subnetPart(role)) ??
+        roles.find((role) => subnet.displayName === roleObjectName(name, role)),
+    }));
+    return { status: "met", id: `layout ${vcnId} ${name}`, state: layOut({ cidrs, subnets, existing }) };
+  },
+
+  diff: () => [],
+  outputs: ranges,
+
+  async forecast({ address: { cidrs, subnets } }) {
+    return cidrs === notKnown || subnets === notKnown ? {} : ranges(layOut({ cidrs, subnets, existing: [] }));
+  },
+
+  async check({ current, goal }) {
+    const problems = goal === "apply" ? (current?.problems ?? []) : [];
+    return verdict("CIDRs fit", problems);
+  },
+
+  converge: async () => done,
+};
