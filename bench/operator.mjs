@@ -24,7 +24,8 @@ function objectsOf(team) {
   const object = (kind, name, spec) => ({ apiVersion: "garboard.dev/v1alpha1", kind, metadata: { name }, spec });
   const resourceGroup = { ref: team };
   const pools = [{ name: "system", mode: "System", vmSize: "Standard_D4s_v5", count: 2 }];
-  const grant = (name) => ({ principal: { identity: { ref: name } }, role: "Reader", scope: resourceGroup });
+  const scope = { ...resourceGroup, kind: "AzureResourceGroup" };
+  const grant = (name) => ({ principal: { identity: { ref: name } }, role: "Reader", scope });
   const apps = Array.from({ length: 11 }, (_, index) => `app-${index}`);
   return [
     object("AzureResourceGroup", team, { location: "westeurope" }),
