@@ -27,7 +27,8 @@ test("validate reads standard input, and gives its findings as text and as JSON"
   expect(result.stderr).not.toContain("\u001b");
 });
 
-test("explain knows kinds, fields and near misses", async () => {
+test("explain knows kinds, fields, codes and near misses", async () => {
+  expect(await stdoutOf("explain", "not-ours")).toContain("--adopt");
   expect(await stdoutOf("explain", "AksCluster")).toContain("pools (list of object; required)");
   expect(await stdoutOf("explain", "akscluster.spec.pools[0].mode")).toContain("pools[].mode (System, User)");
   expect(await stdoutOf("explain", "akscluster.spec.kms.networkAccess")).toContain(

@@ -1,10 +1,10 @@
 import { suggest } from "../../common/nearest.ts";
+import { problemGroups } from "../../common/problem-codes/index.ts";
 import type { Kind } from "../../engine/kind.ts";
 import { catalog } from "../../kinds/catalog.ts";
 import { editorSchema } from "../../manifest/editor-schema.ts";
 import { type FieldEntry, fieldsOf } from "../../manifest/field-reference.ts";
 import { invoke } from "../invocation.ts";
-import { problemCodes } from "../problem-codes.ts";
 import { paint } from "../render/style.ts";
 import { usageProblem } from "../targets.ts";
 
@@ -24,12 +24,13 @@ function overview(): string {
 }
 
 function explanation(topic: string): string {
-  const [, code] = Object.entries(problemCodes).find(([name]) => name === topic) ?? [];
-  if (code) return `${paint("bold", topic)}\n    ${code.meaning}\n    ${code.fix}`;
+  const codes = new Map(Object.values(problemGroups).flatMap((group) => Object.entries(group)));
+  const code = codes.get(topic);
+  if (code) return [paint("bold", topic), ...code].join("\n    ");
   const [name = "", ...path] = topic.split(".");
   const kind = catalog.find((candidate) => candidate.name.toLowerCase() === name.toLowerCase());
   if (kind) return path.length > 0 ? explainField(kind, path.join(".")) : explainKind(kind);
-  const topics = [...catalog.map((candidate) => candidate.name), ...Object.keys(problemCodes)];
+  const topics = [...catalog.map((candidate) => candidate.name), ...codes.keys()];
   throw usageProblem(`${name} is neither a kind nor a problem code.`, suggest(name, topics));
 }
 

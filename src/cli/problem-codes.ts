@@ -1,1 +1,0 @@
-export const problemCodes: Readonly<Record<string, { readonly meaning: string; readonly fix: string }>> = {};

@@ -1,0 +1,51 @@
+export const flux = {
+  "cluster-denied": ["The API server refuses the caller.", "Use a credential that administers the cluster."],
+  "cluster-rejected": ["The API server refused an object.", "Make room in the policy or quota that the cause names."],
+  "cluster-unreachable": ["The API server cannot be reached from here.", "Run from a network that reaches it."],
+  "flux-apply": ["The cluster does not accept the manifests in Git.", "Mend the object that is named, and push."],
+  "flux-branch": ["The cluster finds no commit on the branch.", "Push it, or correct git.branch."],
+  "flux-build": ["The manifests in Git do not build.", "Mend the file that is named, and push."],
+  "flux-certificate": [
+    "The cluster does not trust the Git host's certificate.",
+    "Name its authority in git.caSecretRef.",
+  ],
+  "flux-credential": [
+    "The cluster's credential does not open the repository.",
+    "Apply again to restore it, or renew it.",
+  ],
+  "flux-egress": ["The cluster cannot reach the Git host.", "Open the port, or use SSH on port 443 or HTTPS."],
+  "flux-fetch": ["The cluster cannot fetch, for another reason.", "Mend what the cause names."],
+  "flux-host-key": [
+    "The cluster does not trust the Git host's SSH key.",
+    "Verify the fingerprints, and list them in git.hostKeys.",
+  ],
+  "flux-image-pull": [
+    "The nodes cannot pull a controller's image.",
+    "Open the registry, or set flux.registry to a mirror.",
+  ],
+  "flux-kustomization": ["A kustomization.yaml cannot be honoured as it is.", "Follow the message's fix."],
+  "flux-mode": ["The cluster's Flux was installed in another mode.", "Keep that mode, or uninstall first."],
+  "flux-not-found": ["The namespace has no Flux controller.", "Name the namespace that it is in."],
+  "flux-other-installer": [
+    "Another tool manages this Flux, and would undo changes.",
+    "Uninstall it with that tool first.",
+  ],
+  "flux-path": ["A synced folder is not in the repository.", "Commit it, or correct the path."],
+  "flux-pod-failing": ["A controller does not stay up.", "Read its logs."],
+  "flux-pod-refused": [
+    "The cluster refuses to create a controller's pod.",
+    "Make room in the quota or admission policy.",
+  ],
+  "flux-release-invalid": ["A downloaded release failed verification.", "Check the mirror or proxy."],
+  "flux-release-unavailable": ["The release cannot be had.", "Check flux.version, or set GARBOARD_FLUX_RELEASES."],
+  "flux-stalled": ["Flux will not try again until an object changes.", "Mend what the cause names."],
+  "flux-stored-versions": [
+    "The cluster stores API versions that the new release has dropped.",
+    "Run flux migrate first.",
+  ],
+  "flux-suspended": ["The source or the Kustomization is suspended.", "Resume it."],
+  "flux-unschedulable": ["No node takes a controller's pod.", "Add a node, or set flux.tolerationKeys."],
+  "flux-waiting": ["Flux waits for a dependency or a workload.", "Look at what the cause names."],
+  "kubeconfig-exec-failed": ["A kubeconfig's plug-in gave no credential.", "Run the plug-in by hand to see why."],
+  "kubeconfig-invalid": ["A kubeconfig cannot be used.", "Mend what is named."],
+} as const;

@@ -1,0 +1,29 @@
+import { azure } from "./azure.ts";
+import { doors } from "./doors.ts";
+import { flux } from "./flux.ts";
+import { git } from "./git.ts";
+import { manifests } from "./manifests.ts";
+import { oci } from "./oci.ts";
+import { runs } from "./runs.ts";
+
+type Explanations = Readonly<Record<string, readonly [meaning: string, fix: string]>>;
+
+/** By heading in docs/problems.md. */
+export const problemGroups: Readonly<Record<string, Explanations>> = {
+  Manifests: manifests,
+  "Any run": runs,
+  Azure: azure,
+  OCI: oci,
+  Git: git,
+  "Flux and clusters": flux,
+  "The operator and Terraform": doors,
+};
+
+/** A code cannot be used until it is explained here. Released codes never change. */
+export type ProblemCode = keyof (typeof manifests &
+  typeof runs &
+  typeof azure &
+  typeof oci &
+  typeof git &
+  typeof flux &
+  typeof doors);

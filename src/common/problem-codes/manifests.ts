@@ -1,0 +1,18 @@
+export const manifests = {
+  "ambiguous-reference": ["A ref fits manifests of several kinds.", "Add kind to the reference."],
+  "circular-reference": ["Manifests wait for each other.", "Remove one reference, or name the object by id."],
+  "dangling-reference": ["A ref names no manifest of its namespace.", "Correct the name, add the manifest, or use id."],
+  duplicate: ["One manifest, entry or cloud object is declared twice.", "Rename or remove one."],
+  "input-too-large": ["A file is past a limit on size, nesting or aliases.", "Split it."],
+  "input-unreadable": ["A path cannot be read, or holds no manifest file.", "Check the path given to -f."],
+  "invalid-value": ["A field has the wrong type or form.", "Correct it; `garboard explain KIND.field` describes it."],
+  "missing-field": ["A required field is not set.", "Add it."],
+  "no-manifests": ["The input is empty.", "Check -f, or the command that feeds standard input."],
+  "setting-without-effect": [
+    "A setting would do nothing in this combination.",
+    "Remove it, or change what disables it.",
+  ],
+  syntax: ["A file is not valid YAML or JSON.", "Mend the line that is named."],
+  "unknown-field": ["A field, label or annotation is not known.", "Use the name that is offered, or remove it."],
+  "unknown-kind": ["A kind is not known.", "`garboard explain` lists the kinds."],
+} as const;

@@ -1,0 +1,44 @@
+export const oci = {
+  "autoscaler-not-deployed": [
+    "A basic cluster has no autoscaler add-on.",
+    "Deploy it from Git with the output autoscalerArguments.",
+  ],
+  "cidr-conflict": ["Address ranges overlap, or do not fit.", "Choose other ranges."],
+  "iam-left-to-administrator": ["With iam: None, the policies are only printed.", "Have an administrator create them."],
+  "network-rule-missing": ["An existing network lacks a rule or route that OKE needs.", "Add the one that is named."],
+  "nodes-not-replaced": [
+    "Running nodes keep their old settings.",
+    "Rename the pool, or set cycleNodes on an enhanced cluster.",
+  ],
+  "oci-ambiguous": ["Several objects fit one marker or name.", "Remove the unwanted one, or refer by id."],
+  "oci-credential-incomplete": ["An OCI credential lacks a setting, or has a malformed one.", "Set what is named."],
+  "oci-credential-missing": [
+    "There is no OCI credential.",
+    "Set OCI_CONFIG_FILE or the OCI_CLI_* variables, or add a credential Secret.",
+  ],
+  "oci-denied": [
+    "OCI says that something is missing or forbidden; it does not say which.",
+    "Check the OCIDs, then the caller's policies.",
+  ],
+  "oci-error": ["OCI refused a request.", "Mend what the cause names, and run again."],
+  "oci-key-unusable": ["The Vault key is missing, disabled or of the wrong sort.", "Name an enabled AES key."],
+  "oci-limit": ["A service limit or quota is reached.", "Free some room, or raise the limit."],
+  "oci-name-taken": ["The name is in use in the tenancy.", "Choose another."],
+  "oci-no-capacity": [
+    "Oracle has no free host of that shape.",
+    "Run again later, or choose another shape or placement.",
+  ],
+  "oci-not-offered": ["The version, shape, image or domain is not on offer.", "Choose one that is listed."],
+  "oci-permission-unknown": [
+    "The caller may not list something, so a dropped policy could stay.",
+    "Allow the caller to inspect policies.",
+  ],
+  "oci-region-unsubscribed": ["The tenancy is not subscribed to the region.", "Subscribe, or choose another."],
+  "oci-sign-in-failed": ["OCI refused the signature.", "Check the key, its fingerprint and this machine's clock."],
+  "oci-work-failed": ["An OKE work request failed.", "Mend what the cause names, and run again."],
+  "private-cluster": ["The cluster has no public endpoint.", "Run from a network that reaches it."],
+  "subnet-in-use": [
+    "A load balancer or another resource blocks a subnet's removal.",
+    "Delete what is named, and run again.",
+  ],
+} as const;
