@@ -60,6 +60,16 @@ test("runs AKS with Flux, leaves nothing, and reports no id, host, repository or
   expect(new Set(run.text().match(/subscriptions\/\{guid-\d+/g)).size).toBe(1);
 });
 
+test("runs OKE, leaves nothing, and reports no OCID or address", async () => {
+  const place = ["--compartment", "ocid1.compartment.oc1..platform", "--region", "sa-saopaulo-1"];
+  const run = begin("oke", "--cloud", "oke", ...place, "--cluster", "--allowed-cidr", "203.0.113.7/32", "--yes");
+  await succeeded(run.finished);
+  expect(run.results()).toEqual(allPassed);
+  expect(await box.inventory()).toEqual(start);
+  expect(run.text()).not.toMatch(/ocid1|203\.0\.113|sandbox|aaaaaaaa/);
+  expect(run.text()).toContain("https://iaas.sa-saopaulo-1.oraclecloud.com/20160918/vcns/{vcn-");
+});
+
 test("cleans up after Ctrl-C", async () => {
   const run = begin("once", "--cloud", "aks", "--cluster", "--yes");
   await printed(run, /AksCluster.*creating/);

@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from "node:crypto";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
@@ -24,6 +25,8 @@ const [own, shared, tenants] = [
   "5d0c61f2-91c3-4e07-b2aa-08f4c7d3e915",
 ];
 const inShared = (path) => `/subscriptions/${shared}/resourceGroups/rg-hub/providers/Microsoft.${path}`;
+const ocid = (type, region, name = "") =>
+  `ocid1.${type}.oc1.${region}.aaaaaaaa7kq2m5xv3bnd4yhzr6wjc${name.toLowerCase()}`;
 const pools = [{ name: "system", mode: "System", vmSize: "Standard_D4s_v5" }];
 
 describe.concurrent("apply --sandbox", { timeout: 180_000 }, () => {
@@ -87,6 +90,69 @@ describe.concurrent("apply --sandbox", { timeout: 180_000 }, () => {
     expect(stdout).toContain(`/subscriptions/${own}/resourceGroups/rg-identities/`);
     expect(stdout).toContain(`/subscriptions/${tenants}/resourceGroups/federal`);
     expect(stdout + stderr).not.toContain(password);
+  });
+
+  test("rehearses what init writes for OKE", async () => {
+    const flags = [
+      "--name",
+      "orders",
+      "--region",
+      "eu-frankfurt-1",
+      "--compartment",
+      ocid("compartment", ""),
+      "--allowed-cidr",
+      "203.0.113.7/32",
+      "--git-url",
+      "https://github.com/contoso/gitops",
+    ];
+    const { stdout: files } = await succeeded(garboard(["init", "--cloud", "oke", "-o", "-", ...flags]));
+    const { stdout, stderr } = await succeeded(rehearse(files));
+    expect(stderr).toContain("OCI region eu-frankfurt-1");
+    expect(stdout).toContain("ocid1.cluster.oc1.eu-frankfurt-1.");
+  });
+
+  test("seeds foreign OCIDs, and takes a real-looking API key", async () => {
+    const place = { compartment: { id: ocid("compartment", "") }, region: "uk-london-1" };
+    const byId = (type, name) => ({ id: ocid(type, "uk-london-1", name) });
+    const cluster = {
+      ...place,
+      kubernetesVersion: "v1.36.1",
+      pools: [{ name: "default", shape: "VM.Standard.E4.Flex", image: byId("image") }],
+    };
+    const key = { id: ocid("key", "uk-london-1.entq4zpxaab7w") };
+    const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+    const files = asYaml(
+      secret("garboard-credential", {
+        OCI_CLI_TENANCY: ocid("tenancy", ""),
+        OCI_CLI_USER: ocid("user", ""),
+        OCI_CLI_REGION: "uk-london-1",
+        OCI_CLI_KEY_CONTENT: privateKey.export({ type: "pkcs8", format: "pem" }),
+      }),
+      manifest("OkeCluster", "on-subnets", {
+        ...cluster,
+        network: byId("vcn"),
+        subnets: Object.fromEntries(
+          ["controlPlane", "workers", "pods", "publicLoadBalancers"].map((role) => [role, byId("subnet", role)]),
+        ),
+        securityGroups: { workers: byId("networksecuritygroup") },
+        kms: { secretsKey: key, volumeKey: key },
+      }),
+      manifest("OkeCluster", "by-name", { ...cluster, network: { name: "shared" } }),
+      manifest("OciNetwork", "in-vcn", {
+        ...place,
+        vcn: byId("vcn", "other"),
+        gateways: { nat: byId("natgateway") },
+        subnets: { controlPlane: { cidr: "10.20.0.0/29" }, workers: { cidr: "10.20.16.0/20" } },
+      }),
+      manifest("OciPolicy", "readers", {
+        compartment: { id: ocid("tenancy", "") },
+        statements: ["Allow group Readers to read all-resources in compartment apps:shop"],
+      }),
+    );
+    const { stdout, stderr } = await succeeded(rehearse(files));
+    expect(stderr).toContain(`OCI key ${key.id}`);
+    expect(stderr).toContain("OCI network shared, by the added manifests named stand-in-1");
+    expect(stdout.match(/^\s+id: ocid1\.cluster\.oc1\.uk-london-1\./gm)).toHaveLength(2);
   });
 
   test("reaches no server and runs no program that the files or the settings name", async () => {

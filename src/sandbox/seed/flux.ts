@@ -1,14 +1,26 @@
+import type { Project } from "../flux/release/downloads.ts";
 import { type Fields, fieldsAt, keysOf, neighbour, specTexts, textAt, titleOf } from "./documents.ts";
 import type { Seeding } from "./seeding.ts";
 
+const versionFields: Record<string, string | undefined> = {
+  "fluxcd/flux2": "spec.flux.version",
+  "controlplaneio-fluxcd/flux-operator": "spec.flux.operator.version",
+};
+
 export function seedFluxVersions(seeding: Seeding): void {
-  const catalog = seeding.sandbox.world.map(({ state }): unknown => fieldsAt(state, "versions")).find(Array.isArray);
-  for (const manifest of seeding.ofKind(/^FluxBootstrap$/)) {
-    const version = textAt(manifest, "spec.flux.version");
-    if (!version || !catalog || catalog.includes(version) || seeding.outside.GARBOARD_SANDBOX_FLUX_RELEASES) continue;
-    // At the front, since the last one is what the sandbox calls the latest.
-    catalog.unshift(version);
-    seeding.seeded.add(`Flux release ${version}, as a stand-in`);
+  const projects = seeding.sandbox.world.flatMap(({ state }) =>
+    state && "projects" in state ? (state.projects as Project[]) : [],
+  );
+  // A folder of real releases has no stand-ins.
+  if (seeding.outside.GARBOARD_SANDBOX_FLUX_RELEASES) return;
+  for (const { repository, versions } of projects) {
+    for (const manifest of seeding.ofKind(/^FluxBootstrap$/)) {
+      const version = textAt(manifest, versionFields[repository] ?? "");
+      if (!version || !/^v\d+\.\d+\.\d+$/.test(version) || versions.includes(version)) continue;
+      // At the front, since the last one is what the sandbox calls the latest.
+      versions.unshift(version);
+      seeding.seeded.add(`release ${version} of ${repository}, as a stand-in`);
+    }
   }
 }
 

@@ -38,8 +38,9 @@ export function servedAddress(seeding: Seeding, git: Fields): GitAddress {
   const host = url.hostname.toLowerCase().replace(/^(www|ssh|altssh)\.(?=git(hub|lab)\.com$)/, "");
   const ssh = sshOf(seeding, git) ?? (overSsh ? url : new URL(`ssh://${host}`));
   const named = Object.entries(providers).find(([, pattern]) => pattern.test(host))?.[0];
+  const needsApi = ["DeployKey", "GitHubApp"].includes(textAt(git, "auth.method") ?? "DeployKey");
   return {
-    provider: textAt(git, "provider") ?? named ?? "GitHub",
+    provider: textAt(git, "provider") ?? named ?? (needsApi ? "GitHub" : "Git"),
     host,
     site: url.port && !overSsh ? `${host}:${url.port}` : host,
     ssh: { user: ssh.username || "git", endpoint: `${ssh.hostname.toLowerCase()}:${ssh.port || 22}` },

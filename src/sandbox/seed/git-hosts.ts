@@ -18,7 +18,7 @@ export interface GitHost {
 }
 
 function profileFor({ provider, host, ssh }: GitAddress): Profile {
-  const own = { host, sshUser: ssh.user, otherSshEndpoint: ssh.endpoint };
+  const own = { host, sshUser: ssh.user, otherSshEndpoint: ssh.endpoint, onlyRsaHostKey: false };
   if (provider === "GitLab") return { ...gitlabProfile, ...own, apiUrl: `https://${host}/api/v4` };
   if (provider === "Gitea") return { ...giteaProfile, ...own, apiUrl: `https://${host}/api/v1` };
   if (provider !== "GitHub") return { ...plainGit, ...own };

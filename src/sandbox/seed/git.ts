@@ -1,7 +1,8 @@
+import { posix } from "node:path";
 import { Organization, organizationName, project } from "../devops/organization.ts";
 import type { Forge } from "../git/forge.ts";
 import type { Repository } from "../git/repository.ts";
-import { type Fields, fieldsAt, textAt } from "./documents.ts";
+import { type Fields, fieldsAt, textAt, titleOf } from "./documents.ts";
 import { type GitAddress, servedAddress } from "./git-address.ts";
 import { gitHostsOf } from "./git-hosts.ts";
 import { replaceGitSecrets } from "./git-secrets.ts";
@@ -19,9 +20,10 @@ export async function seedGit(seeding: Seeding): Promise<void> {
   const hostOf = gitHostsOf(seeding, token);
   for (const manifest of seeding.ofKind(/^FluxBootstrap$/)) {
     const git = fieldsAt(manifest, "spec.git") ?? {};
+    leaveOutTheUnknowable(seeding, manifest, git);
     const address = servedAddress(seeding, git);
     if (address.provider === "AzureDevOps") {
-      await addBranch(await devOpsRepository(seeding, git, address), git);
+      await addBranch(await devOpsRepository(seeding, git, address), manifest);
       const login = {
         token: environment.AZURE_DEVOPS_EXT_PAT ?? "",
         keyFile: environment.GARBOARD_SANDBOX_DEVOPS_SSH_KEY,
@@ -30,7 +32,7 @@ export async function seedGit(seeding: Seeding): Promise<void> {
       continue;
     }
     const { forge, app } = await hostOf(address);
-    await addBranch(await forgeRepository(seeding, forge, address), git);
+    await addBranch(await forgeRepository(seeding, forge, address), manifest);
     replaceGitSecrets(seeding, manifest, { token, keyFile: environment.GARBOARD_SANDBOX_SSH_KEY_FILE, app });
     const setting = hostSettings[address.provider];
     if (setting && !textAt(git, "secretRef.name")) environment[setting] = address.site;
@@ -62,7 +64,30 @@ async function devOpsRepository(seeding: Seeding, git: Fields, { segments }: Git
   return (await organization?.addRepository(name, `# ${name}\n`))?.storage;
 }
 
-async function addBranch(storage: Repository | undefined, git: Fields): Promise<void> {
-  const branch = textAt(git, "branch") ?? "main";
-  await storage?.git(["update-ref", `refs/heads/${branch}`, "refs/heads/main"]);
+/** The sandbox's hosts have keys and teams of their own. */
+function leaveOutTheUnknowable(seeding: Seeding, manifest: Fields, git: Fields): void {
+  for (const field of ["hostKeys", "teams"].filter((name) => fieldsAt(git, name)?.length)) {
+    delete git[field];
+    seeding.replaced.add(`${titleOf(manifest)}: git.${field}, by nothing`);
+  }
+}
+
+/** Where Garboard commits nothing, the folder that Flux syncs must be there already. */
+async function addBranch(storage: Repository | undefined, manifest: Fields): Promise<void> {
+  const branch = textAt(manifest, "spec.git.branch") ?? "main";
+  if (!storage) return;
+  if (!(await storage.branches()).some(({ name }) => name === branch)) {
+    await storage.git(["update-ref", `refs/heads/${branch}`, "refs/heads/main"]);
+  }
+  if ((textAt(manifest, "spec.mode") ?? "Commit") === "Commit") return;
+  const file = posix.join(".", textAt(manifest, "spec.git.path") ?? ".", ".keep");
+  const commit = [
+    `commit refs/heads/${branch}`,
+    "committer Sandbox <sandbox@acme.example> 1767225600 +0000",
+    "data 0",
+    `from refs/heads/${branch}^0`,
+    `M 100644 inline ${JSON.stringify(file)}`,
+    "data 0\n",
+  ];
+  await storage.git(["fast-import", "--quiet"], commit.join("\n"));
 }

@@ -67,7 +67,7 @@ export function releasePages(projects: Project[]): PublicProjects {
 /** The host to which GitHub redirects downloads. */
 export function releaseAssets(projects: Project[]): Service {
   return {
-    state: projects[0],
+    state: { projects },
     answersFor: (host) => host === assetHost,
     async handle({ url, headers }) {
       if (headers.authorization) return { status: 400, body: "A credential followed a redirect to another host." };
