@@ -31,13 +31,20 @@ const pools = [{ name: "system", mode: "System", vmSize: "Standard_D4s_v5" }];
 
 describe.concurrent("apply --sandbox", { timeout: 180_000 }, () => {
   test("rehearses what init writes for AKS", async () => {
-    const flags = ["--name", "orders", "--region", "uksouth", "--git-url", "git@code.contoso.example:Shop/gitops.git"];
+    const flags = [
+      "--name",
+      "platform",
+      "--region",
+      "uksouth",
+      "--git-url",
+      "git@code.contoso.example:Shop/gitops.git",
+    ];
     const { stdout: files } = await succeeded(garboard(["init", "--cloud", "aks", "-o", "-", ...flags]));
-    const { stdout, stderr } = await succeeded(rehearse(files, { AZURE_SUBSCRIPTION_ID: own }));
+    const { stdout, stderr } = await succeeded(rehearse(files));
     expect(stderr).toMatch(
       /^This is a rehearsal[\s\S]+Git repository code.contoso.example\/Shop\/gitops[\s\S]+The rehearsal passed.*\n$/,
     );
-    expect(stdout).toContain(`/subscriptions/${own}/resourceGroups/orders/providers/Microsoft.ContainerService`);
+    expect(stdout).toContain("/resourceGroups/platform/providers/Microsoft.ContainerService");
   });
 
   test("seeds foreign Azure ids, and takes a real-looking credential", async () => {
@@ -201,7 +208,8 @@ describe.concurrent("apply --sandbox", { timeout: 180_000 }, () => {
       role: "Readr",
       scope: { id: `/subscriptions/${own}` },
     });
-    const inside = await rehearse(asYaml(cluster, grant));
+    const inside = await rehearse(asYaml(cluster, grant), { AZURE_SUBSCRIPTION_ID: shared });
+    expect(inside.stderr).toContain(`/subscriptions/${shared}/resourceGroups/rg\n`);
     expect(inside.code).toBe(1);
     expect(inside.stderr).toMatch(/Kubernetes 1\.19.*\n.*<stdin>:8:3/);
     expect(inside.stderr).toMatch(/Did you mean "Reader"[\s\S]+The rehearsal failed/);

@@ -16,6 +16,9 @@ const cloudKeys = ["AZURE_RESOURCE_MANAGER_ENDPOINT", "AZURE_RESOURCE_MANAGER_AU
 // Each of these would choose another way to sign in, and one of them asks this machine's metadata service.
 const otherProofs = ["AZURE_CLIENT_CERTIFICATE", "AZURE_CLIENT_CERTIFICATE_PASSWORD", "AUTH_MODE"];
 
+// Not the sandbox's usual one, whose group could have the name of one of the user's.
+const emptySubscription = "00000000-0000-4000-8000-000000000000";
+
 export const subscriptionIn = (id = "") => /^\/subscriptions\/([0-9a-f-]{36})(\/|$)/i.exec(id)?.[1]?.toLowerCase();
 
 /** Signs the environment and every Secret in to the sandbox, each in the user's own cloud and subscription. */
@@ -53,7 +56,7 @@ function environmentAccount(seeding: Seeding, users: readonly Fields[]): Account
   const texts = users.flatMap(specTexts);
   const places = texts.filter(({ path }) => /^spec\.(resourceGroup|parent)\.id$/.test(path));
   const [inFiles] = [...places, ...texts].flatMap(({ text }) => subscriptionIn(text) ?? []);
-  const subscription = seeding.outside.AZURE_SUBSCRIPTION_ID?.trim() || inFiles || cloud.ids.subscription;
+  const subscription = seeding.outside.AZURE_SUBSCRIPTION_ID?.trim() || inFiles || emptySubscription;
   const where = named || cloud === home(seeding) ? settings : addressOf(cloud);
   Object.assign(seeding.sandbox.environment, where, signIn(cloud), { AZURE_SUBSCRIPTION_ID: subscription });
   return account(seeding, cloud, subscription);

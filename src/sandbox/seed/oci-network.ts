@@ -5,7 +5,7 @@ import { egressRule, groupRule, ingressRule } from "../oci/network/rules.ts";
 import { oracleServices } from "../oci/network/services.ts";
 import { stored } from "../oci/preload.ts";
 import { newId } from "../oci/store.ts";
-import { type Fields, isSet, specTexts, textAt } from "./documents.ts";
+import { type Fields, isSet, nameOf, specTexts, textAt } from "./documents.ts";
 import type { Seeding } from "./seeding.ts";
 
 const anywhere = "0.0.0.0/0";
@@ -16,7 +16,7 @@ const allOut = { protocol: "all", direction: "EGRESS", destination: anywhere, de
 export function seedNetwork(seeding: Seeding, cloud: Cloud, store: RegionStore, manifest: Fields): void {
   const name = textAt(manifest, "spec.network.name");
   const id = textAt(manifest, "spec.vcn.id") ?? textAt(manifest, "spec.network.id");
-  if (!name && !id) return;
+  if ((!name && !id) || isCreated(seeding, name)) return;
   const vcnId = id ?? store.all("vcn").find((one) => one.displayName === name)?.id ?? newId("vcn", store.region);
   const network = new Network(cloud, store, textAt(manifest, "spec.compartment.id") ?? "", vcnId);
   const texts = specTexts(manifest);
@@ -39,6 +39,10 @@ export function seedNetwork(seeding: Seeding, cloud: Cloud, store: RegionStore, 
     }
   }
 }
+
+/** A network that the files create does not exist before the run, although they may also refer to it by name. */
+export const isCreated = (seeding: Seeding, name: string | undefined) =>
+  seeding.ofKind(/^OciNetwork$/).some((network) => (textAt(network, "spec.ociName") ?? nameOf(network)) === name);
 
 function isPublic(manifest: Fields, role: string): boolean {
   const isEndpoint = manifest.kind === "OkeCluster" && role === "controlPlane";

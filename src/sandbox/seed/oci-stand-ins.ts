@@ -1,6 +1,7 @@
 import { versions } from "../oci/oke/versions.ts";
 import { homeRegion, tenancyId } from "../oci/tenancy.ts";
 import { type Fields, fieldsAt, namespaceOf, specTexts, textAt, titleOf } from "./documents.ts";
+import { isCreated } from "./oci-network.ts";
 import type { Seeding } from "./seeding.ts";
 
 /** What only an earlier run could have made is made by this one, from added manifests. */
@@ -29,7 +30,8 @@ export function addStandIns(seeding: Seeding): void {
   for (const document of [...seeding.documents]) {
     const spec = fieldsAt(document, "spec") ?? {};
     const network = textAt(spec, "network.id") ?? textAt(spec, "network.name");
-    if (document.kind === "OkeCluster" && network && !textAt(spec, "subnets.workers.id")) {
+    const isBare = document.kind === "OkeCluster" && !textAt(spec, "subnets.workers.id");
+    if (isBare && network && !isCreated(seeding, network)) {
       const { compartment, region } = spec;
       spec.network = standIn(document, `OCI network ${network}`, () => ({
         OciNetwork: { compartment, region, ...open },
