@@ -5,6 +5,7 @@ import type { Cloud } from "../cloud.ts";
 /**
  * Leads a cluster's public address to its Kubernetes API, which is hosted under its VCN host name.
  * That name and the private address are out of reach, as they are for any caller outside the VCN.
+ * A rehearsal adds a second service for the private address.
  */
 export function clusterEndpoints(
   cloud: Cloud,
@@ -13,6 +14,8 @@ export function clusterEndpoints(
   const clusterAt = (host: string, endpoint: "publicEndpoint" | "privateEndpoint" | "vcnHostnameEndpoint") =>
     [...cloud.regions.values()]
       .flatMap((store) => store.live("cluster"))
+      // Two VCNs may hold one private address, and only a cluster with no public one is called at it.
+      .toSorted((a, b) => Number(Boolean(a.endpoints.publicEndpoint)) - Number(Boolean(b.endpoints.publicEndpoint)))
       .find(({ endpoints }) => endpoints[endpoint] === `${host}:6443`);
   return {
     answersFor: (host) => clusterAt(host, reached) !== undefined,
