@@ -4,8 +4,6 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { succeeded, withWrites } from "../support/lifecycle.ts";
 import { startSandbox } from "../support/sandbox.ts";
 
-vi.setConfig({ testTimeout: 180_000 });
-
 let box;
 let start;
 beforeAll(async () => {

@@ -12,7 +12,7 @@ const folder = mkdtempSync(join(tmpdir(), "garboard-test-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 const rehearse = (input, env = {}) =>
-  garboard(["apply", "-f", "-", "--sandbox", "--timeout", "100s"], {
+  garboard(["apply", "-f", "-", "--sandbox"], {
     input,
     env: { ...process.env, AZURE_SUBSCRIPTION_ID: "", GARBOARD_SANDBOX_DELAY_SCALE: "0.1", ...env },
   });
@@ -29,7 +29,7 @@ const ocid = (type, region, name = "") =>
   `ocid1.${type}.oc1.${region}.aaaaaaaa7kq2m5xv3bnd4yhzr6wjc${name.toLowerCase()}`;
 const pools = [{ name: "system", mode: "System", vmSize: "Standard_D4s_v5" }];
 
-describe.concurrent("apply --sandbox", { timeout: 180_000 }, () => {
+describe("apply --sandbox", () => {
   test("rehearses what init writes for AKS", async () => {
     const flags = [
       "--name",
