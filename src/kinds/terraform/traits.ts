@@ -15,11 +15,16 @@ export const fixedInputs: Readonly<Record<string, readonly string[]>> = {
   AzureRoleAssignment: ["principal", "role", "scope"],
   AzureResource: ["azureName", "type", "parent", "location"],
   AksCluster: ["azureName", "resourceGroup", "location", "nodeResourceGroup", "kubeletIdentity"],
+  OciNetwork: ["compartment", "region", "vcn", "cidrs", "dnsLabel"],
+  OciPolicy: ["ociName", "compartment"],
+  OkeCluster: ["compartment", "region", "network", "kms.secretsKey"],
   FluxBootstrap: ["cluster", "git.url", "git.branch", "git.path", "flux.namespace"],
 };
 
 /** Fields that no object shows, and that a refresh or a destroy needs. An import's state must not outlast them. */
-export const unreadInputs: Readonly<Record<string, readonly string[]>> = {};
+export const unreadInputs: Readonly<Record<string, readonly string[]>> = {
+  OkeCluster: ["iam"],
+};
 
 /**
  * An update keeps an object's outputs, or whatever refers to them would be replaced. These are the exceptions:
@@ -28,6 +33,7 @@ export const unreadInputs: Readonly<Record<string, readonly string[]>> = {};
  */
 export const movingOutputs: Readonly<Record<string, Readonly<Record<string, readonly string[] | true>>>> = {
   AksCluster: { controlPlaneIdentity: ["kms", "kubeletIdentity"] },
+  OkeCluster: { server: ["endpoint"], oidcIssuerUrl: ["oidcDiscovery"], poolIds: ["pools"] },
 };
 
 /**
