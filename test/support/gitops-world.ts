@@ -13,6 +13,7 @@ import { enclose } from "../../src/sandbox/core/environment.ts";
 import { answer } from "../../src/sandbox/core/exchange.ts";
 import { RequestLog } from "../../src/sandbox/core/log.ts";
 import { LoopbackProxy } from "../../src/sandbox/core/proxy.ts";
+import { Tripwire } from "../../src/sandbox/core/tripwire.ts";
 import { gitOpsServices } from "../../src/sandbox/flux/index.ts";
 import { run } from "./cli.ts";
 
@@ -38,7 +39,13 @@ export async function startGitOpsWorld() {
   });
   const logFile = join(directory, "requests.jsonl");
   const log = new RequestLog(logFile);
-  const proxy = new LoopbackProxy({ services, authority, log, disruptions: new Disruptions(faults) });
+  const proxy = new LoopbackProxy({
+    services,
+    authority,
+    log,
+    disruptions: new Disruptions(faults),
+    tripwire: new Tripwire(),
+  });
   const proxyUrl = await proxy.listen();
   const enclosed = enclose(process.env, { directory, proxyUrl, authorityCertificate: ca, garboard: [] });
   const env = Object.assign(enclosed, ...services.map((service) => service.environment?.()));
