@@ -1,0 +1,91 @@
+import { expect, test } from "vitest";
+import { createMemo } from "../../../src/common/memo.ts";
+import { markerTags } from "../../../src/engine/marker.ts";
+import { clusterSpec } from "../../../src/oci/oke/spec.ts";
+import { okeCluster as type } from "../../../src/oci/resources/oke-cluster.ts";
+import { compartmentId, region, tenancyId } from "../../support/oci.ts";
+import { okeCluster } from "../../support/oke.ts";
+
+// A missing key grant may also show as a FAILED work request that leaves a FAILED cluster. The sandbox refuses at once.
+const marker = { stack: "s", namespace: "default", kind: "OkeCluster", name: "api", part: "cluster", manager: "cli" };
+const address = { region, compartmentId, name: "api" };
+const desired = {
+  spec: clusterSpec.parse(okeCluster("api").spec),
+  issuerFor: [],
+  derived: [],
+  shape: { isPublic: {} },
+};
+const failed = { id: "c1", name: "api", compartmentId, lifecycleState: "FAILED", freeformTags: markerTags(marker) };
+const minutesAgo = (minutes) => Date.now() - minutes * 60_000;
+const work = {
+  id: "w1",
+  compartmentId,
+  operationType: "CLUSTER_CREATE",
+  status: "FAILED",
+  timeAccepted: new Date(minutesAgo(7)).toISOString(),
+  resources: [{ entityType: "cluster", identifier: "c1" }],
+};
+
+function contextWith(answers, grantedAt = 0) {
+  const calls = [];
+  const shared = createMemo();
+  shared("oci global principal", async () => ({ tenancyId, region }));
+  const all = {
+    [`GET tenancies/${tenancyId}/regionSubscriptions`]: [{ regionName: region, regionKey: "GRU" }],
+    "GET clusters": [failed],
+    "GET clusters/c1": failed,
+    "GET workRequests/w1": work,
+    "GET workRequests/w1/errors": [{ code: "Generic", message: "words that mean nothing" }],
+    ...answers,
+  };
+  async function send({ method, url }) {
+    const call = `${method} ${new URL(url).pathname.split("/").slice(2).join("/")}`;
+    calls.push(call);
+    return {
+      status: 200,
+      headers: new Headers({ "opc-work-request-id": "w1" }),
+      body: Buffer.from(JSON.stringify(all[call]) ?? ""),
+    };
+  }
+  const session = { shared, secrets: async () => undefined };
+  const grants = [{ label: "policy keys", grantedAt }];
+  return {
+    calls,
+    session,
+    marker,
+    grants,
+    http: { send },
+    cached: createMemo(),
+    manifest: { namespace: "default", annotations: {} },
+  };
+}
+
+test("a create that fails is waited out if the grant was fresh when it began, and reported if not", async () => {
+  const end = async (context) => (await type.converge({ address, desired, fields: [] }, context)).resume(context);
+  expect(await end(contextWith({}, minutesAgo(8)))).toMatchObject({ reason: "policy keys to take effect" });
+  await expect(end(contextWith({}, minutesAgo(20)))).rejects.toMatchObject({
+    problems: [{ code: "oci-work-failed", cause: "Generic: words that mean nothing (work request w1)" }],
+  });
+});
+
+test("a failed cluster is deleted unasked only if it never ran", async () => {
+  const stillborn = contextWith({ "GET workRequests": [work] });
+  const { state: current } = await type.observe(address, stillborn);
+  const fields = type.diff({ address, desired, current }, stillborn);
+  expect(fields).toMatchObject([{ field: "state", immutable: false }]);
+  await type.converge({ address, desired, current, fields }, stillborn);
+  expect(stillborn.calls.at(-1)).toBe("DELETE clusters/c1");
+
+  const broken = contextWith({ "GET workRequests": [{ ...work, operationType: "CLUSTER_UPDATE" }] });
+  const { state } = await type.observe(address, broken);
+  expect(type.diff({ address, desired, current: state }, broken)).toMatchObject([{ field: "state", immutable: true }]);
+});
+
+test("two objects with one marker stop the run", async () => {
+  const twins = contextWith({
+    "GET clusters": [failed, { ...failed, id: "c2" }, { ...failed, id: "c0", lifecycleState: "DELETED" }],
+  });
+  await expect(type.observe(address, twins)).rejects.toMatchObject({
+    problems: [{ code: "oci-ambiguous", cause: "api (c1), api (c2)" }],
+  });
+});

@@ -1,0 +1,89 @@
+import { expect, test } from "vitest";
+import { ociNetwork } from "../../../src/oci/kinds/oci-network.ts";
+import { okeCluster as clusterKind } from "../../../src/oci/kinds/oke-cluster.ts";
+import { chooseImage, isArm } from "../../../src/oci/oke/offer.ts";
+import { armPool, network, okeCluster } from "../../support/oke.ts";
+
+const faults = (kind, { spec }) =>
+  kind.validate(kind.spec.parse(spec), "x").map(({ code, field }) => `${code} ${field}`);
+const id = (type) => ({ id: `ocid1.${type}.oc1.iad.aaaa` });
+const pool = (settings) => ({ pools: [{ ...armPool, ...settings }] });
+const idle = (field) => `setting-without-effect spec.${field}`;
+const wrong = (field) => `invalid-value spec.${field}`;
+
+test.each([
+  [{ vcn: id("vcn"), cidrs: ["10.0.0.0/16"] }, idle("cidrs")],
+  [{ pods: { internetAccess: false } }, idle("pods.internetAccess")],
+  [{ vcn: id("vcn"), securityGroups: { controlPlane: id("networksecuritygroup") } }, idle("controlPlane.allowedCidrs")],
+  [
+    { vcn: id("vcn"), routeTables: { private: id("routetable") }, gateways: { nat: id("natgateway") } },
+    idle("gateways.nat"),
+  ],
+  [{ rules: [{ securityGroup: "workers", protocol: "ICMP", port: 1, cidr: "0.0.0.0/0" }] }, idle("rules[0].port")],
+  [{ rules: [{ securityGroup: "workers", peer: "pods" }] }, wrong("rules[0]")],
+  [{ gateways: { nat: id("natgateway") } }, wrong("gateways.nat")],
+  [{ cidrs: ["10.0.0.0/8"] }, wrong("cidrs[0]")],
+  [
+    { subnets: { controlPlane: { cidr: "10.1.0.0/24" }, workers: { newbits: 1 } } },
+    "cidr-conflict spec.subnets.controlPlane",
+  ],
+  [{ tags: { "example.io/owner": "a" } }, wrong("tags")],
+  [{ tags: { a: "", b: "", c: "", d: "", e: "" } }, wrong("tags")],
+])("network %j", (spec, fault) => {
+  expect(faults(ociNetwork, network("x", spec))).toEqual([fault]);
+});
+
+test.each([
+  [{ oidcDiscovery: true }, idle("oidcDiscovery")],
+  [{ cni: "VcnNative", podCidr: "10.244.0.0/16" }, idle("podCidr")],
+  [{ subnets: { workers: id("subnet") } }, idle("subnets")],
+  [{ iam: "None" }, idle("iam")],
+  [
+    {
+      workloadIdentities: [
+        { namespace: "a", serviceAccount: "b", grants: [{ verb: "read", resourceType: "objects" }] },
+      ],
+    },
+    idle("workloadIdentities"),
+  ],
+  [pool({ shape: "VM.Standard2.2", ocpus: 2 }), idle("pools[0].ocpus")],
+  [pool({ cycleNodes: true }), idle("pools[0].cycleNodes")],
+  [pool({ maxPodsPerNode: 20 }), idle("pools[0].maxPodsPerNode")],
+  [pool({ ocpus: 1, memoryGb: 65 }), wrong("pools[0].memoryGb")],
+  [pool({ count: 5, autoscale: { min: 1, max: 3 } }), wrong("pools[0].autoscale")],
+  [pool({ autoscale: { min: 3, max: 1 } }), wrong("pools[0].autoscale")],
+  [pool({ drainTimeout: "90s" }), wrong("pools[0].drainTimeout")],
+  [pool({ cloudInit: "#!/bin/sh\necho hi" }), wrong("pools[0].cloudInit")],
+  [{ pools: [armPool, armPool] }, wrong("pools[1]")],
+])("cluster %j", (spec, fault) => {
+  expect(faults(clusterKind, okeCluster("x", spec))).toEqual([fault]);
+});
+
+test("Ampere shapes are ARM, and A10 cards are not", () => {
+  expect(
+    ["VM.Standard.A1.Flex", "VM.Standard.A2.Flex", "BM.Standard.A1.160", "VM.GPU.A10.1", "VM.Standard.E5.Flex"].map(
+      isArm,
+    ),
+  ).toEqual([true, true, true, false, false]);
+});
+
+test("the newest image that fits is chosen, then kept, and an upgrade stays on its OS", () => {
+  const images = [
+    "8.10-aarch64-2026.07.01-0-OKE-1.36.1-999",
+    "8.10-aarch64-2026.07.01-0-OKE-1.36.1-1001",
+    "9.8-aarch64-2026.06.01-0-OKE-1.36.1-900",
+    "9.8-aarch64-2026.08.01-0-OKE-1.36.10-1200",
+    "9.8-2026.08.01-0-OKE-1.36.1-1200",
+    "8.10-aarch64-2026.01.01-0-OKE-1.35.2-500",
+  ].map((name, id) => ({ id, name: `Oracle-Linux-${name}` }));
+  const choose = (settings, running) =>
+    chooseImage({ ...armPool, ...settings }, "v1.36.1", { images }, images[running])?.id;
+  expect([choose({}), choose({ osVersion: 8 }), choose({}, 0), choose({}, 5), choose({ osVersion: 7 })]).toEqual([
+    2,
+    1,
+    0,
+    1,
+    undefined,
+  ]);
+  expect(choose({ image: { name: images[1].name } }, 0)).toBe(1);
+});
