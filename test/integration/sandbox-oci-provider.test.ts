@@ -126,3 +126,94 @@ test("the oci provider creates a network and a cluster, finds no drift, and dest
   expect(await box.inventory()).toEqual(before);
   expect((await box.log()).filter(({ status }) => status >= 400)).toEqual([]);
 });
+
+const dataSources = `
+  data "oci_core_vcns" "all" { compartment_id = local.compartment }
+  data "oci_core_subnets" "all" { compartment_id = local.compartment }
+  data "oci_core_route_tables" "all" { compartment_id = local.compartment }
+  data "oci_core_network_security_groups" "all" { compartment_id = local.compartment }
+  data "oci_core_network_security_group_security_rules" "of" {
+    for_each                  = toset(data.oci_core_network_security_groups.all.network_security_groups[*].id)
+    network_security_group_id = each.key
+  }
+  data "oci_identity_policies" "all" { compartment_id = local.compartment }
+  data "oci_containerengine_clusters" "all" { compartment_id = local.compartment }
+  data "oci_containerengine_cluster" "one" { cluster_id = one(data.oci_containerengine_clusters.all.clusters).id }
+  data "oci_containerengine_node_pools" "all" { compartment_id = local.compartment }
+  data "oci_containerengine_node_pool" "one" { node_pool_id = one(data.oci_containerengine_node_pools.all.node_pools).id }
+  output "vcn" { value = one(data.oci_core_vcns.all.virtual_networks) }
+  output "subnets" { value = { for subnet in data.oci_core_subnets.all.subnets : subnet.cidr_block => subnet } }
+  output "routes" { value = { for table in data.oci_core_route_tables.all.route_tables : table.id => table.route_rules } }
+  output "rules" { value = { for id, group in data.oci_core_network_security_group_security_rules.of : id => group.security_rules } }
+  output "statements" { value = flatten(data.oci_identity_policies.all.policies[*].statements) }
+  output "cluster" { value = data.oci_containerengine_cluster.one }
+  output "pool" { value = data.oci_containerengine_node_pool.one }`;
+
+test("the provider's data sources read back what Garboard made of a manifest", async ({ onTestFinished }) => {
+  const box = await startSandbox({ lag: 0, env });
+  onTestFinished(() => box.stop());
+  const applied = await box.garboard(["apply", "-f", "examples/oke-own-key.yaml", "--yes"]);
+  expect(applied.code, applied.stderr).toBe(0);
+  const project = await terraformProject(box, { "main.tf": providers + dataSources });
+  await project.must("apply", "-auto-approve");
+  const { vcn, subnets, routes, rules, statements, cluster, pool } = await project.output();
+
+  expect(vcn).toMatchObject({ display_name: "shard", cidr_blocks: ["10.0.0.0/16"] });
+  const targets = (subnet) => routes[subnet.route_table_id].map((rule) => rule.network_entity_id.split(".")[1]).sort();
+  const layout = Object.entries(subnets).map(([cidr, subnet]) => [
+    cidr,
+    subnet.prohibit_public_ip_on_vnic,
+    targets(subnet),
+  ]);
+  expect(layout).toEqual([
+    ["10.0.0.0/25", false, ["internetgateway"]],
+    ["10.0.128.0/19", false, ["internetgateway"]],
+    ["10.0.192.0/18", true, ["natgateway", "servicegateway"]],
+    ["10.0.32.0/19", true, ["natgateway", "servicegateway"]],
+    ["10.0.64.0/18", true, ["natgateway", "servicegateway"]],
+  ]);
+  expect(
+    Object.values(rules)
+      .map(({ length }) => length)
+      .sort((a, b) => a - b),
+  ).toEqual([5, 5, 13, 14, 18]);
+  expect(rules[cluster.endpoint_config[0].nsg_ids[0]]).toContainEqual(
+    expect.objectContaining({
+      direction: "INGRESS",
+      source: "0.0.0.0/0",
+      tcp_options: [expect.objectContaining({ destination_port_range: [{ min: 6443, max: 6443 }] })],
+    }),
+  );
+  for (const grant of [/use keys .*'cluster'/, /use key-delegates .*'nodepool'/, /service blockstorage to use keys/]) {
+    expect(statements.find((statement) => grant.test(statement))).toContain(keyId);
+  }
+  expect(cluster).toMatchObject({
+    name: "api",
+    state: "ACTIVE",
+    type: "BASIC_CLUSTER",
+    kubernetes_version: "v1.36.1",
+    kms_key_id: keyId,
+    vcn_id: vcn.id,
+    cluster_pod_network_options: [{ cni_type: "OCI_VCN_IP_NATIVE" }],
+    endpoint_config: [{ subnet_id: subnets["10.0.0.0/25"].id, is_public_ip_enabled: true }],
+    options: [{ service_lb_subnet_ids: [subnets["10.0.32.0/19"].id] }],
+  });
+  expect(pool).toMatchObject({
+    name: "arm",
+    kubernetes_version: "v1.36.1",
+    node_shape: "VM.Standard.A1.Flex",
+    node_shape_config: [{ ocpus: 1, memory_in_gbs: 8 }],
+    node_source: [{ source_name: expect.stringContaining("aarch64-2026.08.14-0-OKE-1.36.1") }],
+    node_source_details: [{ boot_volume_size_in_gbs: "50" }],
+    node_eviction_node_pool_settings: [{ eviction_grace_duration: "PT30M" }],
+    node_config_details: [
+      {
+        size: 2,
+        kms_key_id: keyId,
+        placement_configs: [{ subnet_id: subnets["10.0.192.0/18"].id }],
+        node_pool_pod_network_option_details: [{ pod_subnet_ids: [subnets["10.0.64.0/18"].id] }],
+      },
+    ],
+    nodes: [{ state: "ACTIVE" }, { state: "ACTIVE" }],
+  });
+});
