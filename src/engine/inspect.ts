@@ -22,12 +22,14 @@ export async function readOutputs(graph: Graph, expansion: Expansion, run: Run):
   const outputs = new Map<Resource, OutputRecord>();
   const knowledge: Knowledge = (resource) => outputs.get(resource);
   const read = readerFor(run);
+  const waits: string[] = [];
   await visitInOrder(graph, async (resource) => {
     if (!needed.has(resource)) return;
     const { address } = resolveInputs(resource, knowledge);
     const found = await read(resource, (context) => find(resource, address, context)).catch((error: unknown) => {
       throw new ProblemError(...problemsOf(error).map((problem) => resource.locate(problem)));
     });
+    if (found?.pending) waits.push(`${resource.definition.label}: ${found.pending}`);
     if (found && (found.status !== "foreign" || mayRead(resource, found)))
       outputs.set(resource, { ...resource.type.outputs(found.state, address) });
   });
@@ -36,6 +38,7 @@ export async function readOutputs(graph: Graph, expansion: Expansion, run: Run):
   const problem = {
     code: "not-applied",
     message: `${manifestTitle(manifest)} has no outputs yet: it has not been applied to the end.`,
+    cause: waits.join("; ") || undefined,
     fix: "Run `garboard plan` to see what is missing, then `garboard apply`.",
   };
   throw new ProblemError(locateProblem(problem, manifest));

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { ProblemError } from "../common/problem.ts";
+import { ProblemError, problemsOf } from "../common/problem.ts";
 import { buildGraph } from "../engine/graph.ts";
 import { readOutputs } from "../engine/inspect.ts";
 import type { Kind } from "../engine/kind.ts";
-import type { Manifest } from "../engine/manifest.ts";
+import { type Manifest, manifestTitle } from "../engine/manifest.ts";
 import { type Reference, referenceKeyword } from "../engine/reference.ts";
 import type { Run } from "../engine/session.ts";
 import type { Cluster, ClusterSource } from "./cluster.ts";
@@ -40,11 +40,19 @@ export async function findCluster(
       : target;
   const graph = buildGraph([...manifests, { ...place, kind, name: "cluster", spec: {}, references: [] }]);
   const expansion = graph.expansions.find(({ manifest }) => manifest.kind === kind);
-  const outputs = expansion && (await readOutputs(graph, expansion, run).catch(unlessAbsent));
-  return outputs as { readonly cluster: Cluster; readonly id: string } | undefined;
+  const title = typeof target === "string" ? target : manifestTitle(target);
+  if (!expansion) throw notReady(title);
+  const outputs = await readOutputs(graph, expansion, run).catch((error: unknown) => {
+    const [problem] = problemsOf(error);
+    throw problem?.code === "not-applied" ? notReady(title, problem.cause) : error;
+  });
+  return outputs as { readonly cluster: Cluster; readonly id: string };
 }
 
-function unlessAbsent(error: unknown): undefined {
-  if (error instanceof ProblemError && error.problems[0]?.code === "not-applied") return undefined;
-  throw error;
+function notReady(cluster: string, cause?: string): ProblemError {
+  const message = cause ? `${cluster} cannot be entered.` : `${cluster} does not exist, or is not ready yet.`;
+  const fix = cause
+    ? "Wait for it, or give the caller a role in the cluster."
+    : "Check the name, or run `garboard apply` first.";
+  return new ProblemError({ code: "not-applied", message, cause, fix });
 }

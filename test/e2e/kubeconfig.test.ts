@@ -1,4 +1,4 @@
-import { createPrivateKey, X509Certificate } from "node:crypto";
+import { createPrivateKey, randomUUID, X509Certificate } from "node:crypto";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { parse } from "yaml";
 import { succeeded } from "../support/lifecycle.ts";
@@ -28,7 +28,17 @@ test("an AKS cluster with local accounts gives its certificate and the matching 
   expect(new X509Certificate(certificate).checkPrivateKey(createPrivateKey(key))).toBe(true);
 });
 
-test("an Entra cluster gives a plug-in whose token works", async () => {
+test("an Entra cluster gives a plug-in whose token works, once the caller has a role in it", async () => {
+  expect((await box.garboard(["kubeconfig", "-f", file, "AksCluster/entra"])).stderr).toContain(
+    "refuses the caller with HTTP 403",
+  );
+  const id = (await succeeded(box.garboard(["output", "-f", file, "AksCluster/entra", "id"]))).stdout.trim();
+  const properties = {
+    roleDefinitionId: "/providers/Microsoft.Authorization/roleDefinitions/b1ff04bb-8a4e-4dc4-8eb5-8693973ce19b",
+    principalId: "bbbbbbbb-bbbb-4bbb-8bbb-111111111111",
+  };
+  const assignment = `${id}/providers/Microsoft.Authorization/roleAssignments/${randomUUID()}?api-version=2022-04-01`;
+  expect((await box.arm("PUT", assignment, { properties })).status).toBe(201);
   const config = await kubeconfig("AksCluster/entra");
   const { command, args } = config.users[0].user.exec;
   const { token } = JSON.parse((await succeeded(box.run(command, args))).stdout).status;

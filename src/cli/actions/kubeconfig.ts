@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { stringify } from "yaml";
 import { digest } from "../../common/digest.ts";
-import { ProblemError } from "../../common/problem.ts";
 import { credentialSecret } from "../../engine/credential-secret.ts";
 import { visitorContext } from "../../engine/describe.ts";
 import type { Kind } from "../../engine/kind.ts";
@@ -24,7 +23,6 @@ export function kubeconfig(target: string, options: KubeconfigOptions): Promise<
     const source = sourceFor(kind, options.id);
     const document = await invocation.phase("reading", async (run) => {
       const found = await findCluster(source, manifest ?? options.id ?? "", manifests, run);
-      if (!found) throw notThere(options.id ?? target);
       const context = visitorContext(run, manifest);
       const connection = await found.cluster.connect(context);
       if (options.execCredential) return execCredentialOf(connection);
@@ -68,9 +66,4 @@ function byFiles(manifest: Manifest, files: readonly string[] = []): string[] {
     "The credential is in a Secret on standard input, which kubectl cannot read again.",
     "Name files with -f.",
   );
-}
-
-function notThere(cluster: string): ProblemError {
-  const fix = "Check the name, or run `garboard apply` to its end first.";
-  return new ProblemError({ code: "not-applied", message: `${cluster} does not exist, or is not ready yet.`, fix });
 }
