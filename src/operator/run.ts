@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { hostname } from "node:os";
+import { setFlagsFromString } from "node:v8";
 import { digest } from "../common/digest.ts";
 import { problemsOf } from "../common/problem.ts";
 import { Connections } from "../net/connections.ts";
@@ -17,6 +18,8 @@ import type { Settings } from "./settings.ts";
 
 /** Runs until SIGTERM or SIGINT, and resolves with the exit code. */
 export async function runOperator(settings: Settings): Promise<number> {
+  // By default V8 lets the heap grow to several times what is live, which a pod pays for in its memory limit.
+  setFlagsFromString("--heap-growing-percent=25");
   const redactor = new Redactor();
   const log = createLog(settings.logLevel, redactor);
   const stop = new AbortController();

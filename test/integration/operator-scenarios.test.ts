@@ -71,67 +71,63 @@ test("the chart and the generated manifests agree, and the server takes both wit
   });
 });
 
-const together = ["aks-github", "aks-enterprise", "aks-locked-down", "three-clouds"].map((name) => `${name}.yaml`);
-
-test.each([["the one-file scenarios", [together]]])(
-  "%s: Ready, the CLI's inventory, no write at rest, and the start after a delete",
-  async (_, steps) => {
-    const { box, kubectl } = world;
-    const start = await box.inventory();
-    const files = (names) => names.flatMap((name) => ["-f", example(name)]);
-    await world.stopOperators();
-    world.start([], multiCloud);
-    await world.apply(federal);
-    for (const step of steps) {
-      await kubectl(["apply", ...files(step)]);
-      await succeeded(byHand.garboard(["apply", "--yes", ...files(step)], { env: multiCloud }));
-      await eventually(async () => {
-        const { items } = JSON.parse(await kubectl(["get", "garboard", "-A", "-o", "json"]));
-        const conditions = items.map(({ kind, status }) => ({ kind, ...status.conditions?.[0] }));
-        expect(conditions.filter(({ status }) => status !== "True")).toEqual([]);
-      }, 180_000);
-    }
-    await kubectl(["wait", "--for=condition=Ready", "garboard", "-A", "--all", "--timeout=30s"]);
-    expect((await box.inventory()).length).toBeGreaterThan(start.length);
-    expect(shapeOf(await box.inventory())).toEqual(shapeOf(await byHand.inventory()));
-    const emptied = succeeded(byHand.garboard(["destroy", "--yes", ...files(steps.at(-1))], { env: multiCloud }));
-
-    await world.stopOperators();
-    // A FluxBootstrap's revision moves whenever another commits to the same repository.
-    const versions = () =>
-      kubectl([
-        "get",
-        "garboard",
-        "-A",
-        "-o",
-        'jsonpath={.items[?(@.kind!="FluxBootstrap")].metadata.resourceVersion}',
-      ]);
-    const before = await versions();
-    expect(before).toMatch(/^\d+( \d+)+$/);
-    const atRest = await withWrites(box, async () => {
-      const operator = world.start(["--listen=127.0.0.1:0"], multiCloud);
-      const { address } = await operator.logged("serving health and metrics");
-      const { objects } = await operator.logged("reconciling");
-      await eventually(async () => {
-        const metrics = await (await fetch(`http://127.0.0.1:${address.port}/metrics`)).text();
-        const counts = [...metrics.matchAll(/^garboard_reconcile_seconds_count\{.*"settled".*\} (\d+)/gm)];
-        expect(counts.reduce((sum, [, count]) => sum + Number(count), 0)).toBeGreaterThanOrEqual(objects);
-      });
-    });
-    expect(atRest.writes).toEqual([]);
-    expect(await versions()).toBe(before);
-
-    await kubectl([
-      "delete",
-      "--timeout=180s",
-      "-f",
-      box.file("federal.json", JSON.stringify(federal)),
-      ...files(steps.flat()),
-    ]);
-    expect(await box.inventory()).toEqual(start);
-    await emptied;
-  },
+const together = ["aks-github", "aks-enterprise", "aks-locked-down", "oke-own-key", "three-clouds"].map(
+  (name) => `${name}.yaml`,
 );
+
+test.each([
+  ["the one-file scenarios", [together]],
+  ["the split OKE scenario", [["oke-split/1-network.yaml"], ["oke-split/2-cluster.yaml"]]],
+])("%s: Ready, the CLI's inventory, no write at rest, and the start after a delete", async (_, steps) => {
+  const { box, kubectl } = world;
+  const start = await box.inventory();
+  const files = (names) => names.flatMap((name) => ["-f", example(name)]);
+  await world.stopOperators();
+  world.start([], multiCloud);
+  await world.apply(federal);
+  for (const step of steps) {
+    await kubectl(["apply", ...files(step)]);
+    await succeeded(byHand.garboard(["apply", "--yes", ...files(step)], { env: multiCloud }));
+    await eventually(async () => {
+      const { items } = JSON.parse(await kubectl(["get", "garboard", "-A", "-o", "json"]));
+      const conditions = items.map(({ kind, status }) => ({ kind, ...status.conditions?.[0] }));
+      expect(conditions.filter(({ status }) => status !== "True")).toEqual([]);
+    }, 180_000);
+  }
+  await kubectl(["wait", "--for=condition=Ready", "garboard", "-A", "--all", "--timeout=30s"]);
+  expect((await box.inventory()).length).toBeGreaterThan(start.length);
+  expect(shapeOf(await box.inventory())).toEqual(shapeOf(await byHand.inventory()));
+  const emptied = succeeded(byHand.garboard(["destroy", "--yes", ...files(steps.at(-1))], { env: multiCloud }));
+
+  await world.stopOperators();
+  // A FluxBootstrap's revision moves whenever another commits to the same repository.
+  const fields = 'jsonpath={..conditions}{.items[?(@.kind!="FluxBootstrap")].status.outputs}';
+  const told = () => kubectl(["get", "garboard", "-A", "-o", fields]);
+  const before = await told();
+  expect(before).toMatch(/Succeeded.*"id"/);
+  const atRest = await withWrites(box, async () => {
+    const operator = world.start(["--listen=127.0.0.1:0"], multiCloud);
+    const { address } = await operator.logged("serving health and metrics");
+    const { objects } = await operator.logged("reconciling");
+    await eventually(async () => {
+      const metrics = await (await fetch(`http://127.0.0.1:${address.port}/metrics`)).text();
+      const counts = [...metrics.matchAll(/^garboard_reconcile_seconds_count\{.*"settled".*\} (\d+)/gm)];
+      expect(counts.reduce((sum, [, count]) => sum + Number(count), 0)).toBeGreaterThanOrEqual(objects);
+    });
+  });
+  expect(atRest.writes).toEqual([]);
+  expect(await told()).toBe(before);
+
+  await kubectl([
+    "delete",
+    "--timeout=180s",
+    "-f",
+    box.file("federal.json", JSON.stringify(federal)),
+    ...files(steps.flat()),
+  ]);
+  expect(await box.inventory()).toEqual(start);
+  await emptied;
+});
 
 /** What the command line says of the same documents. */
 async function problemOf(name, env = {}) {
