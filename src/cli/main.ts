@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import metadata from "../../package.json" with { type: "json" };
 import { applyCommand, destroyCommand } from "./commands/apply.ts";
+import { bootstrapCommand } from "./commands/bootstrap.ts";
 import { conformanceCommand } from "./commands/conformance.ts";
 import { importCommand } from "./commands/import.ts";
 import { initCommand } from "./commands/init.ts";
@@ -11,6 +12,7 @@ import { outputCommand } from "./commands/output.ts";
 import { planCommand } from "./commands/plan.ts";
 import { completionCommand, explainCommand, graphCommand, schemaCommand } from "./commands/reference.ts";
 import { sandboxCommand } from "./commands/sandbox.ts";
+import { statusCommand } from "./commands/status.ts";
 import { terraformCommand } from "./commands/terraform.ts";
 import { validateCommand } from "./commands/validate.ts";
 
@@ -26,6 +28,8 @@ await new Command("garboard")
   .addCommand(planCommand())
   .addCommand(applyCommand())
   .addCommand(destroyCommand())
+  .addCommand(statusCommand())
+  .addCommand(bootstrapCommand())
   .addCommand(outputCommand())
   .addCommand(kubeconfigCommand())
   .addCommand(importCommand())

@@ -1,8 +1,8 @@
 import type { Context } from "../engine/session.ts";
 import { type Clone, withClone } from "../git/clone.ts";
-import { UnknownCommitError } from "../git/faults.ts";
-import { hostOf } from "../git/host.ts";
-import { repositoryId } from "../git/url.ts";
+import { connect } from "../git/connection.ts";
+import { NoPlaceError, UnknownCommitError } from "../git/faults.ts";
+import { repositoryId } from "../git/repository.ts";
 import {
   componentsFile,
   contentDigest,
@@ -20,23 +20,31 @@ export function folderId(address: FolderAddress): string {
   return `git ${repositoryId(address.repository)} ${address.branch} ${folderPath(address)}`;
 }
 
-export function withBranch<Result>(address: FolderAddress, context: Context, work: (clone: Clone) => Promise<Result>) {
-  return withClone(hostOf(address.repository, context).remote(), context, work);
+export async function withBranch<Result>(
+  address: FolderAddress,
+  context: Context,
+  work: (clone: Clone) => Promise<Result>,
+) {
+  return withClone((await connect(address.repository, context)).remote, context, work);
 }
 
-/** The folder as it is now. Only a commit that is new to this process is fetched. */
-export function folderAtHead(address: FolderAddress, context: Context): Promise<Folder> {
-  return context.cached(folderId(address), () =>
+/**
+ * The folder as it is now. Only a commit that is new to this process is fetched.
+ * A branch that was deleted holds no files: that fails a check, so it stops an apply but not a destroy.
+ */
+export function folderAtHead(address: FolderAddress, context: Context): Promise<Folder | NoPlaceError> {
+  const reading = context.cached(folderId(address), () =>
     withBranch(address, context, async (clone) => {
       const head = await clone.head(address.branch);
       if (!head) return emptyFolder;
       return remembered(address, head, context, () => fetchForWriting(clone, head, address));
     }),
   );
+  return reading.catch((error: unknown) => (error instanceof NoPlaceError ? error : Promise.reject(error)));
 }
 
 export async function fetchForWriting(clone: Clone, commit: string, address: FolderAddress): Promise<Folder> {
-  await clone.fetch(commit);
+  await clone.fetch(commit, address.branch);
   const folder = await readFolder(clone, commit, address);
   const names = [componentsFile, syncFile, ...(folder.listed ? [] : ["kustomization.yaml"])];
   await clone.assertRoomFor(
@@ -49,17 +57,19 @@ export async function fetchForWriting(clone: Clone, commit: string, address: Fol
 /**
  * Whether a revision that Flux reports, `main@sha1:...`, holds the generated files with this digest.
  * Judging by content accepts any later commit that left them alone, and needs no history.
+ * With no digest, any commit of the branch will do.
  */
 export async function revisionHolds(
   revision: string | undefined,
-  digest: string,
+  digest: string | null,
   address: FolderAddress,
   context: Context,
 ) {
   const [, branch, commit] = /^(.+)@sha1:([0-9a-f]{40})$/.exec(revision ?? "") ?? [];
   if (!commit || branch?.replace(/^refs\/heads\//, "") !== address.branch) return false;
+  if (digest === null) return true;
   const fetchAndRead = async (clone: Clone) => {
-    await clone.fetch(commit);
+    await clone.fetch(commit, address.branch);
     return readFolder(clone, commit, address);
   };
   try {

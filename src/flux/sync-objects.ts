@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import { parseDuration } from "../common/duration.ts";
+import type { FieldChange } from "../engine/diff.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { type Condition, type KubeObject, named } from "../kube/object.ts";
 
@@ -9,7 +11,11 @@ export interface SyncOptions {
   /** As `cleanPath` gives it. */
   readonly path: string;
   readonly interval: string;
-  readonly secretName: string;
+  /** Undefined for a cluster that needs no Secret. */
+  readonly secretName: string | undefined;
+  readonly provider?: "azure" | "github" | undefined;
+  readonly recurseSubmodules?: boolean;
+  readonly sparseCheckout?: readonly string[];
 }
 
 export interface FluxObject extends KubeObject {
@@ -17,7 +23,10 @@ export interface FluxObject extends KubeObject {
     readonly suspend?: boolean;
     readonly interval?: string;
     readonly url?: string;
-    readonly ref?: { readonly branch?: string };
+    readonly ref?: { readonly branch?: string; readonly name?: string };
+    readonly provider?: string;
+    readonly recurseSubmodules?: boolean;
+    readonly sparseCheckout?: readonly string[];
     readonly secretRef?: { readonly name: string };
     readonly path?: string;
     readonly prune?: boolean;
@@ -38,15 +47,22 @@ export interface SyncObjects {
   readonly kustomization: FluxObject;
 }
 
-const gitRepository = { apiVersion: "source.toolkit.fluxcd.io/v1", kind: "GitRepository" };
-const kustomization = { apiVersion: "kustomize.toolkit.fluxcd.io/v1", kind: "Kustomization" };
+export const gitRepository = { apiVersion: "source.toolkit.fluxcd.io/v1", kind: "GitRepository" };
+export const kustomization = { apiVersion: "kustomize.toolkit.fluxcd.io/v1", kind: "Kustomization" };
 
-export function renderSync({ namespace, url, branch, path, interval, secretName }: SyncOptions): SyncObjects {
+/** The GitRepository's settings that are left out unless they are asked for. */
+export function checkoutSettings({ recurseSubmodules, sparseCheckout = [] }: SyncOptions) {
+  return { ...(recurseSubmodules && { recurseSubmodules }), ...(sparseCheckout.length > 0 && { sparseCheckout }) };
+}
+
+export function renderSync(options: SyncOptions): SyncObjects {
+  const { namespace, url, branch, path, interval, secretName, provider } = options;
+  const proof = { ...(secretName && { secretRef: { name: secretName } }), ...(provider && { provider }) };
   const sourceRef = { kind: gitRepository.kind, name: namespace };
   return {
     source: {
       ...named(gitRepository, namespace, namespace),
-      spec: { interval: goDuration(interval), ref: { branch }, secretRef: { name: secretName }, url },
+      spec: { interval: goDuration(interval), ref: { branch }, url, ...proof, ...checkoutSettings(options) },
     },
     kustomization: {
       ...named(kustomization, namespace, namespace),
@@ -62,18 +78,32 @@ export async function readSync(kube: KubeClient, namespace: string): Promise<Par
 }
 
 /** The sync settings in the manifest's words, for plans. */
-export function syncFields({ source, kustomization }: Partial<SyncObjects>): Record<string, string | undefined> {
+export function syncFields({ source, kustomization }: Partial<SyncObjects>): Record<string, unknown> {
+  const { url, interval, secretRef, provider, recurseSubmodules, sparseCheckout } = source?.spec ?? {};
   return {
-    "git.url": source?.spec?.url,
-    "git.branch": source?.spec?.ref?.branch,
+    "git.url": url,
+    "git.branch": branchOf(source),
     "git.path": kustomization?.spec?.path,
-    "git.interval": source?.spec?.interval,
-    "flux.secretName": source?.spec?.secretRef?.name,
+    "git.interval": interval && goDuration(interval),
+    "git.recurseSubmodules": recurseSubmodules || undefined,
+    "git.sparseCheckout": sparseCheckout,
+    "flux.secretName": secretRef?.name,
+    provider: provider === "generic" ? undefined : provider,
   };
 }
 
+export function branchOf(source: FluxObject | undefined): string | undefined {
+  return source?.spec?.ref?.name?.replace(/^refs\/heads\//, "") ?? source?.spec?.ref?.branch;
+}
+
+/** Unlike `diffFields`, this counts a field that is no longer wanted. */
+export function changedFields(wanted: Record<string, unknown>, current: Record<string, unknown> = {}): FieldChange[] {
+  const changes = Object.entries(wanted).map(([field, to]) => ({ field, from: current[field], to }));
+  return changes.filter(({ from, to }) => !isDeepStrictEqual(from, to));
+}
+
 /** As Go prints a duration of a second or more, so a controller that writes the object back changes nothing. */
-function goDuration(text: string): string {
+export function goDuration(text: string): string {
   const ms = Math.round(parseDuration(text) ?? 0);
   const [hours, minutes] = [Math.floor(ms / 3_600_000), Math.floor(ms / 60_000) % 60];
   return `${hours ? `${hours}h` : ""}${hours || minutes ? `${minutes}m` : ""}${(ms % 60_000) / 1000}s`;

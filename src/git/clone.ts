@@ -3,8 +3,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { suggest } from "../common/nearest.ts";
 import { TransientError } from "../common/problem.ts";
 import type { Context } from "../engine/session.ts";
-import { NoPlaceError } from "./faults.ts";
-import { type Git, type Remote, withScratchRepository } from "./process.ts";
+import { NoPlaceError, UnknownCommitError } from "./faults.ts";
+import { type Git, withScratchRepository } from "./process.ts";
+import type { Remote } from "./remote.ts";
 
 interface Entry {
   readonly mode: string;
@@ -12,7 +13,15 @@ interface Entry {
   readonly path: string;
 }
 
+export interface CommitDetails {
+  readonly message: string;
+  readonly author: { readonly name: string; readonly email: string };
+  /** Gives the armoured signature of a commit's text. */
+  readonly sign?: ((payload: string) => Promise<string>) | undefined;
+}
+
 const mostAttempts = 5;
+const recentCommits = 50;
 const folderMode = "040000";
 const isFile = (entry: Entry) => entry.mode.startsWith("100");
 
@@ -26,16 +35,21 @@ export class Clone {
   readonly #url: string;
   readonly #context: Context;
 
-  constructor(git: Git, { url }: Remote, context: Context) {
+  constructor(git: Git, { url }: Pick<Remote, "url">, context: Context) {
     this.#git = git;
     this.#url = url;
     this.#context = context;
   }
 
+  /** The commit of each. */
+  async branches(): Promise<Map<string, string | undefined>> {
+    const listing = await this.#readRemote(["ls-remote", "--heads", this.#url]);
+    return new Map([...listing.matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)].map(([, id, name = ""]) => [name, id]));
+  }
+
   /** The branch's commit, or undefined in an empty repository. A missing branch in any other is a problem. */
   async head(branch: string): Promise<string | undefined> {
-    const listing = await this.#readRemote(["ls-remote", "--heads", this.#url]);
-    const heads = new Map([...listing.matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)].map(([, id, name = ""]) => [name, id]));
+    const heads = await this.branches();
     if (heads.size === 0 || heads.has(branch)) return heads.get(branch);
     throw new NoPlaceError({
       code: "git-branch-missing",
@@ -45,8 +59,25 @@ export class Clone {
     });
   }
 
-  async fetch(commit: string): Promise<void> {
-    await this.#readRemote(["fetch", "--quiet", "--depth=1", "--no-tags", this.#url, commit]);
+  async fetch(commit: string, branch: string): Promise<void> {
+    const fetch = (depth: number, what: string) =>
+      this.#readRemote(["fetch", "--quiet", `--depth=${depth}`, "--no-tags", this.#url, what]);
+    await fetch(1, commit).catch(async (error: unknown) => {
+      if (!(error instanceof UnknownCommitError)) throw error;
+      // With git's first protocol, a server hands out only the tips of branches.
+      await fetch(recentCommits, `refs/heads/${branch}`);
+      await this.#git(["cat-file", "-e", commit]).catch(() => Promise.reject(error));
+    });
+  }
+
+  async hasFolder(commit: string, folder: string): Promise<boolean> {
+    return !folder || (await this.#entries(commit, [folder])).length > 0;
+  }
+
+  /** Writes a commit's files into an empty folder. Links become plain files, and no filter is configured. */
+  async checkOut(commit: string, folder: string): Promise<void> {
+    await this.#git(["read-tree", commit]);
+    await this.#git(["-c", "core.symlinks=false", `--work-tree=${folder}`, "checkout-index", "--all"]);
   }
 
   /** The regular files directly in a folder of a fetched commit, by name. */
@@ -75,7 +106,7 @@ export class Clone {
   }
 
   /** Pushes one commit on top of `parent`, never with force. */
-  async push(branch: string, parent: string | undefined, files: ReadonlyMap<string, string>, message: string) {
+  async push(branch: string, parent: string | undefined, files: ReadonlyMap<string, string>, details: CommitDetails) {
     this.#context.http.assertMayWrite(`git push to ${this.#url}`);
     const git = async (args: string[], input?: string) => (await this.#git(args, input)).trim();
     await git(["read-tree", parent ?? "--empty"]);
@@ -83,7 +114,16 @@ export class Clone {
       const blob = await git(["hash-object", "-w", "--stdin"], text);
       await git(["update-index", "--add", "--cacheinfo", "100644", blob, path]);
     }
-    const commit = await git(["commit-tree", ...(parent ? ["-p", parent] : []), await git(["write-tree"])], message);
+    const { message, author, sign } = details;
+    const identity = ["-c", `user.name=${author.name}`, "-c", `user.email=${author.email}`];
+    const tree = await git(["write-tree"]);
+    let commit = await git([...identity, "commit-tree", ...(parent ? ["-p", parent] : []), tree], message);
+    if (sign) {
+      const text = await this.#git(["cat-file", "commit", commit]);
+      const header = `gpgsig ${(await sign(text)).trim().replaceAll("\n", "\n ")}`;
+      const signed = text.replace("\n\n", () => `\n${header}\n\n`);
+      commit = await git(["hash-object", "-t", "commit", "-w", "--stdin"], signed);
+    }
     await git(["push", "--quiet", this.#url, `${commit}:refs/heads/${branch}`]);
   }
 

@@ -1,10 +1,11 @@
-import type { ExecFileException } from "node:child_process";
 import { type Problem, ProblemError, TransientError } from "../common/problem.ts";
 
 /** Somebody else pushed first. */
 export class LostRaceError extends ProblemError {}
 /** The host has no such commit, as after a force push. */
 export class UnknownCommitError extends ProblemError {}
+/** The host shows no such repository. */
+export class NoRepositoryError extends ProblemError {}
 /** The repository has no such branch, or something stands in the way of the files. */
 export class NoPlaceError extends ProblemError {}
 
@@ -17,14 +18,17 @@ interface Diagnosis {
   readonly as?: new (problem: Problem) => ProblemError;
 }
 
+export const protectedBranchFix =
+  "Let the credential's owner bypass the rule, set git.branch to a branch that takes direct pushes, or use mode: Direct, which pushes nothing.";
+
 const again = "Run the command again; it resumes where it stopped.";
 
 const diagnoses: readonly Diagnosis[] = [
   {
-    when: /GH006|GH013|protected branch|hook declined|rule violations/i,
+    when: /GH006|GH013|protected branch|hook declined|rule violations|not allowed to push|TF402455/i,
     code: "git-push-rejected",
     says: "has a rule that rejects the push, such as a protected branch.",
-    fix: "Let the token's owner bypass the rule, or set git.branch to a branch that takes direct pushes.",
+    fix: protectedBranchFix,
   },
   {
     when: /fetch first|non-fast-forward|cannot lock ref|failed to update ref|incorrect old value|reference already exists/,
@@ -41,16 +45,16 @@ const diagnoses: readonly Diagnosis[] = [
     as: UnknownCommitError,
   },
   {
-    when: /Authentication failed|could not read Username|error: 40[13]|Permission to .* denied|repository .*not found/i,
+    when: /Authentication failed|could not read Username|error: (40[13]|302)|Permission .*denied|repository .*not found|read.only|TF401|does not appear to be a git/i,
     code: "git-denied",
-    says: "does not let the token in over Git.",
-    fix: "Give the token write access to the repository's contents, and use git 2.31 or later.",
+    says: "does not let the credential in over Git.",
+    fix: "Check git.url, and that the credential has not expired and may read the repository, and write to it in mode Commit. Use git 2.31 or later.",
   },
   {
     when: /certificate/i,
     code: "certificate-untrusted",
     says: "has a certificate that git does not trust.",
-    fix: "Name the authority's PEM file in GIT_SSL_CAINFO. Git's configuration files are not read.",
+    fix: "Name the authority in git.caSecretRef or GIT_SSL_CAINFO. Git's configuration files are not read.",
   },
   {
     when: /(error:|HTTP) (408|429|5\d\d)|Could not resolve|connect|timed out|too slow|Empty reply|early EOF|hung up|RPC failed|recv|TLS|SSL/i,
@@ -67,14 +71,14 @@ const otherwise: Omit<Diagnosis, "when"> = {
   fix: "Mend what the cause names, then run the command again.",
 };
 
-export function gitFault(url: string, error: ExecFileException, stderr: string): ProblemError {
+export function gitFault(url: string, error: Error & { code?: unknown }, stderr: string): ProblemError {
   if (error.code === "ENOENT") {
     const fix = "Install git 2.31 or later.";
     return new ProblemError({ code: "git-missing", message: "The git program is not on PATH.", fix });
   }
   const lines = stderr.split(/[\r\n]+/).map((line) => line.trim());
   const said = lines.filter((line) => line && !/^(hint:|To |remote:$)/.test(line)).join(" ");
-  const cause = (said || (error.killed ? "git timed out" : error.message)).slice(0, 1000);
+  const cause = (said || error.message).slice(0, 1000);
   // The URL's own words must not decide what the fault is.
   const words = cause.replaceAll(url, "");
   const { code, says, fix, as: Fault = ProblemError } = diagnoses.find(({ when }) => when.test(words)) ?? otherwise;
@@ -86,6 +90,6 @@ export function deployKeysDisabled(host: string, cause: string): ProblemError {
     code: "deploy-keys-disabled",
     message: `A policy on ${host} forbids deploy keys for this repository.`,
     cause,
-    fix: "Ask an owner of the organisation to allow deploy keys in its settings, then run the command again.",
+    fix: "Ask an owner of the organisation to allow deploy keys in its settings, or set git.auth.method to GitHubApp or Token.",
   });
 }

@@ -1,8 +1,3 @@
-import type { Context } from "../engine/session.ts";
-import { GitHub } from "./hosts/github.ts";
-import type { Remote } from "./process.ts";
-import type { Repository } from "./url.ts";
-
 export interface DeployKey {
   readonly id: number;
   readonly title: string;
@@ -12,20 +7,40 @@ export interface DeployKey {
   readonly enabled: boolean;
 }
 
-/** What Git itself cannot do for one repository. Every method throws a problem that says what to mend. */
-export interface GitHost {
-  /** For fetching and pushing as the caller. */
-  remote(): Remote;
-  /** Throws unless the caller's credential is accepted and the repository is there. */
-  confirmAccess(): Promise<void>;
-  /** The published SSH host keys, each as `type base64`. */
-  hostKeys(): Promise<string[]>;
-  listDeployKeys(): Promise<DeployKey[]>;
-  addReadOnlyKey(title: string, publicKey: string): Promise<void>;
-  removeDeployKey(id: number): Promise<void>;
+export const visibilities = ["private", "internal", "public"] as const;
+export type Visibility = (typeof visibilities)[number];
+
+export const teamPermissions = ["pull", "triage", "push", "maintain", "admin"] as const;
+
+export interface Team {
+  readonly name: string;
+  readonly permission: (typeof teamPermissions)[number];
 }
 
-export function hostOf(repository: Repository, context: Context): GitHost {
-  context.session.hosts?.admit({ use: "git", name: repository.host });
-  return new GitHub(repository, context);
+/** A rule that stands in the way of a direct push. */
+export interface BranchRule {
+  readonly cause: string;
+  /** False where the API does not show whether the caller may bypass it. */
+  readonly certain: boolean;
+}
+
+/** What Git itself cannot do for one repository. Every method throws a problem that says what to mend. */
+export interface GitHost {
+  /** Throws unless the caller's credential is accepted, and a NoRepositoryError unless the repository is there. */
+  confirmAccess(): Promise<void>;
+  create(visibility: Visibility, branch: string): Promise<void>;
+  ruleAgainstPush(branch: string, signed: boolean): Promise<BranchRule | undefined>;
+  /** The published SSH host keys, each as `type base64`. */
+  hostKeys?(): Promise<string[] | undefined>;
+}
+
+/** A host with deploy keys and teams. */
+export interface Forge extends GitHost {
+  /** Throws where a policy is known to forbid them. */
+  assertDeployKeysAllowed?(): Promise<void>;
+  listDeployKeys(): Promise<DeployKey[]>;
+  addDeployKey(title: string, publicKey: string, readOnly: boolean): Promise<void>;
+  removeDeployKey(id: number): Promise<void>;
+  hasTeam(name: string): Promise<boolean>;
+  addTeam(team: Team): Promise<void>;
 }

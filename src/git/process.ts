@@ -1,89 +1,73 @@
-import { execFile } from "node:child_process";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Environment } from "../common/environment.ts";
 import type { Context } from "../engine/session.ts";
 import { gitFault } from "./faults.ts";
 import { admitRemote } from "./host-admission.ts";
+import { type Launch, runProgram } from "./program.ts";
+import type { Remote } from "./remote.ts";
+import { withScratchFolder } from "./scratch.ts";
 
-const timeoutMs = 10 * 60_000;
-const mostOutputBytes = 32 * 1024 * 1024;
 // Only what finds the program, the proxy and the trust roots. GIT_TRACE, GIT_DIR, askpass and the like stay out.
 const inherited = /^(PATH|SYSTEMROOT|(HTTPS|ALL|NO)_PROXY|GIT_(EXEC_PATH|SSL_CAINFO|SSL_CAPATH)|SSL_CERT_(FILE|DIR))$/i;
-
-export interface Remote {
-  readonly url: string;
-  /** The value of the Authorization header. */
-  readonly authorization: string;
-}
+// git speaks to our own SSH client through a file descriptor, so no ssh program, configuration or key file is involved.
+const channelUrl = "fd::3";
 
 /** Runs git in a scratch repository and resolves with its output. */
 export type Git = (args: readonly string[], input?: string) => Promise<string>;
 
-export function basicRemote(url: string, user: string, password: string, { session }: Context): Remote {
-  return {
-    url,
-    authorization: `Basic ${session.redactor.hide(Buffer.from(`${user}:${password}`).toString("base64"))}`,
-  };
+export function programEnvironment(home: string, outer: Environment): Environment {
+  const kept = Object.entries(outer).filter(([name]) => inherited.test(name));
+  return { ...Object.fromEntries(kept), HOME: home, LC_ALL: "C" };
 }
 
 /** The repository is bare: with no working tree, no link or filter in a commit can touch this machine. */
 export async function withScratchRepository<Result>(
   remote: Remote,
-  context: Context,
+  { session, signal }: Context,
   work: (git: Git) => Promise<Result>,
 ): Promise<Result> {
-  const pinned = await admitRemote(remote.url, context.session);
-  const folder = await mkdtemp(join(tmpdir(), "garboard-git-"));
-  const env = environmentFor(folder, remote, context.session.env, pinned);
-  const git: Git = (args, input = "") =>
-    new Promise((resolve, reject) => {
-      const { signal } = context;
-      signal.throwIfAborted();
-      const options = { cwd: folder, env, signal, timeout: timeoutMs, maxBuffer: mostOutputBytes };
-      const child = execFile("git", args, options, (error, stdout, stderr) => {
-        // Only a Git host gets as far as a push. Before that, git repeats any server's error page after "remote:".
-        const said = context.session.hosts && args[0] !== "push" ? stderr.replace(/^remote:.*$/gm, "") : stderr;
-        if (!error) resolve(stdout);
-        else reject(signal.aborted ? signal.reason : gitFault(remote.url, error, said));
-      });
-      // A git that fails early closes its input; its exit status tells why.
-      child.stdin?.on("error", () => {}).end(input);
-    });
-  try {
+  const pinned = await admitRemote(remote.url, session);
+  return withScratchFolder(async (cwd) => {
+    const env = { ...programEnvironment(cwd, session.env), ...(await gitEnvironment(cwd, remote, pinned)) };
+    const git: Git = (args, input) => runGit(remote, args, { cwd, env, signal, input }, session.hosts !== undefined);
     await git(["init", "--quiet", "--bare", "--template="]);
-    return await work(git);
-  } finally {
-    await rm(folder, { recursive: true, force: true, maxRetries: 5 });
-  }
+    return work(git);
+  });
+}
+
+async function runGit(remote: Remote, args: readonly string[], launch: Launch, forTenant: boolean): Promise<string> {
+  const pushes = args[0] === "push";
+  const service = pushes ? "git-receive-pack" : "git-upload-pack";
+  const channel = "open" in remote && args.includes(remote.url) ? await remote.open(service) : undefined;
+  const spelled = channel ? args.with(args.indexOf(remote.url), channelUrl) : args;
+  const running = runProgram("git", spelled, { ...launch, channel: channel?.stream });
+  const { stdout, stderr, failure } = await running.finally(() => channel?.close());
+  if (!failure) return stdout;
+  // Only a Git host gets as far as a push. Before that, git repeats any server's error page after "remote:".
+  const said = forTenant && !pushes ? stderr.replace(/^remote:.*$/gm, "") : stderr;
+  throw gitFault(remote.url, failure, `${channel?.said() ?? ""}\n${said}`);
 }
 
 /** Settings travel in the environment, so the token is in no argument, URL or file. */
-function environmentFor(
-  folder: string,
-  remote: Remote,
-  outer: Environment,
-  pinned: Record<string, string>,
-): Environment {
+async function gitEnvironment(folder: string, remote: Remote, pinned: Record<string, string>): Promise<Environment> {
+  const http = "open" in remote ? undefined : remote;
+  const caFile = join(folder, "ca.crt");
+  if (http?.ca) await writeFile(caFile, http.ca);
   const settings = Object.entries({
     ...pinned,
-    [`http.${remote.url}.extraHeader`]: `Authorization: ${remote.authorization}`,
+    ...(http && { [`http.${http.url}.extraHeader`]: `Authorization: ${http.authorization}` }),
     "http.followRedirects": "false",
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "60",
     "gc.auto": "0",
     "maintenance.auto": "false",
-    "user.name": "Garboard",
-    "user.email": "garboard@garboard.invalid",
   });
   return {
-    ...Object.fromEntries(Object.entries(outer).filter(([name]) => inherited.test(name))),
-    HOME: folder,
-    LC_ALL: "C",
+    ...(http?.ca && { GIT_SSL_CAINFO: caFile }),
     GIT_DIR: folder,
     GIT_CONFIG_NOSYSTEM: "1",
-    GIT_ALLOW_PROTOCOL: "https",
+    GIT_ALLOW_PROTOCOL: http ? new URL(http.url).protocol.slice(0, -1) : "fd",
     GIT_LITERAL_PATHSPECS: "1",
     GIT_TERMINAL_PROMPT: "0",
     GIT_CONFIG_COUNT: String(settings.length),

@@ -6,20 +6,27 @@ export type KeyAlgorithm = (typeof keyAlgorithms)[number];
 
 export interface PublicKey {
   readonly algorithm: KeyAlgorithm;
+  readonly bits: number;
   /** `type base64`, as in authorized_keys. */
   readonly line: string;
+}
+
+export interface KeyShape {
+  readonly algorithm: KeyAlgorithm;
+  /** Of the curve or the modulus. */
+  readonly bits?: number | undefined;
 }
 
 const generate = promisify(generateKeyPair);
 const generators = {
   ed25519: () => generate("ed25519"),
-  ecdsa: () => generate("ec", { namedCurve: "P-384" }),
-  rsa: () => generate("rsa", { modulusLength: 4096 }),
+  ecdsa: (bits = 384) => generate("ec", { namedCurve: `P-${bits}` }),
+  rsa: (bits = 4096) => generate("rsa", { modulusLength: bits }),
 };
 
 /** PKCS#8 PEM, as Flux makes it. */
-export async function generatePrivateKey(algorithm: KeyAlgorithm): Promise<string> {
-  const { privateKey } = await generators[algorithm]();
+export async function generatePrivateKey({ algorithm, bits }: KeyShape): Promise<string> {
+  const { privateKey } = await generators[algorithm](bits);
   return privateKey.export({ type: "pkcs8", format: "pem" }).toString();
 }
 
@@ -32,34 +39,43 @@ export function publicKeyOf(privateKey: string): PublicKey | undefined {
   }
 }
 
+/** Also reads OpenSSH's own format, and keys with a passphrase. */
+export async function readPublicKey(privateKey: string, passphrase?: string): Promise<PublicKey | undefined> {
+  const plain = publicKeyOf(privateKey);
+  if (plain || !privateKey) return plain;
+  return (await import("./ssh/private-key.ts")).readPrivateKey(privateKey, passphrase)?.publicKey;
+}
+
 /** As `ssh-keygen -l` and GitHub show it. A comment after the key does not count. */
 export function fingerprintOf(line: string): string {
   const blob = Buffer.from(line.trim().split(/\s+/)[1] ?? "", "base64");
   return `SHA256:${createHash("sha256").update(blob).digest("base64").replace(/=+$/, "")}`;
 }
 
-export function knownHostsFor(host: string, port: number, keys: readonly string[]): string {
-  const name = port === 22 ? host : `[${host}]:${port}`;
-  return keys.map((key) => `${name} ${key}\n`).join("");
-}
-
 // The wire formats are in RFC 4253 (RSA), RFC 5656 (ECDSA) and RFC 8709 (Ed25519).
 function fromJwk({ kty, crv = "", n, e, x, y }: JsonWebKey): PublicKey | undefined {
-  if (kty === "RSA") return encode("rsa", "ssh-rsa", positive(bytes(e)), positive(bytes(n)));
-  if (crv === "Ed25519") return encode("ed25519", "ssh-ed25519", bytes(x));
+  if (kty === "RSA")
+    return encode({ algorithm: "rsa", bits: bytes(n).length * 8 }, "ssh-rsa", positive(bytes(e)), positive(bytes(n)));
+  if (crv === "Ed25519") return encode({ algorithm: "ed25519", bits: 256 }, "ssh-ed25519", bytes(x));
   if (!crv.startsWith("P-")) return undefined;
   const curve = `nistp${crv.slice(2)}`;
-  return encode("ecdsa", `ecdsa-sha2-${curve}`, Buffer.from(curve), Buffer.concat([Buffer.of(4), bytes(x), bytes(y)]));
+  const shape = { algorithm: "ecdsa", bits: Number(crv.slice(2)) } as const;
+  return encode(shape, `ecdsa-sha2-${curve}`, Buffer.from(curve), Buffer.concat([Buffer.of(4), bytes(x), bytes(y)]));
 }
 
 const bytes = (text = "") => Buffer.from(text, "base64url");
 const positive = (number: Buffer) => (number.readInt8(0) < 0 ? Buffer.concat([Buffer.of(0), number]) : number);
 
-function encode(algorithm: KeyAlgorithm, type: string, ...fields: Buffer[]): PublicKey {
-  const parts = [Buffer.from(type), ...fields].flatMap((field) => {
+function encode(shape: Omit<PublicKey, "line">, type: string, ...fields: Buffer[]): PublicKey {
+  return { ...shape, line: `${type} ${sshStrings(type, ...fields).toString("base64")}` };
+}
+
+/** Each field after its length, as SSH writes strings. */
+export function sshStrings(...fields: readonly (string | Buffer)[]): Buffer {
+  const parts = fields.flatMap((field) => {
     const length = Buffer.alloc(4);
-    length.writeUInt32BE(field.length);
-    return [length, field];
+    length.writeUInt32BE(Buffer.byteLength(field));
+    return [length, Buffer.from(field)];
   });
-  return { algorithm, line: `${type} ${Buffer.concat(parts).toString("base64")}` };
+  return Buffer.concat(parts);
 }

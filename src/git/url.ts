@@ -1,62 +1,49 @@
-/** A repository, however its URL was spelled. */
-export interface Repository {
-  /** The host of the web site, the API and Git over HTTPS, with its port if it has one. */
-  readonly host: string;
-  /** `owner/name`, without `.git`. */
-  readonly path: string;
-  readonly ssh: { readonly user: string; readonly host: string; readonly port: number };
-}
+import { type Provider, providerNamed } from "./providers.ts";
+import { type Repository, type SshEndpoint, sshUrl, type UrlMistake } from "./repository.ts";
+import { devOpsRepository } from "./url-devops.ts";
 
-/** What is wrong with a URL. It never repeats the URL, which may hold a secret. */
-export interface UrlMistake {
-  readonly message: string;
-  readonly fix: string;
+export interface UrlHints {
+  readonly provider?: Provider | undefined;
+  /** For a host whose name does not tell. */
+  readonly fallback?: Provider;
+  /** `[user@]host[:port]`, where SSH is not served as the URL suggests. */
+  readonly sshHost?: string | undefined;
+  readonly allowInsecureHttp?: boolean | undefined;
 }
 
 const example = "Write it like ssh://git@github.com/OWNER/REPOSITORY.git.";
 const hostName = /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/;
 const segment = /^(?!\.{1,2}$)[\w.-]+$/;
-const otherHosts = /(^|\.)(gitlab\.com|dev\.azure\.com|visualstudio\.com|bitbucket\.org|codeberg\.org|gitea\.com)$/;
-const githubAliases = new Set(["www.github.com", "ssh.github.com"]);
-
-export function sshUrl({ ssh, path }: Repository): string {
-  return `ssh://${ssh.user}@${ssh.host}${ssh.port === 22 ? "" : `:${ssh.port}`}/${path}.git`;
-}
-
-export function httpsUrl({ host, path }: Repository): string {
-  return `https://${host}/${path}.git`;
-}
-
-export function repositoryTitle({ host, path }: Repository): string {
-  return `${host}/${path}`;
-}
-
-/** Equal for every URL of one repository. */
-export function repositoryId({ host, path }: Repository): string {
-  return `${host.replace(/:\d+$/, "")}/${path}`.toLowerCase();
-}
+const plainSegment = /^[\w.~+-]+$/;
+export const sshHostPattern = /^(?:(\w[\w.-]*)@)?([A-Za-z0-9][A-Za-z0-9.-]*)(?::([1-9][0-9]{0,4}))?$/;
+/** Names under which a site also serves SSH on port 443. */
+export const sshOn443: Readonly<Record<string, string>> = {
+  "github.com": "ssh.github.com",
+  "gitlab.com": "altssh.gitlab.com",
+};
 
 /** Reads `ssh://`, `https://` and `user@host:path`, with or without `.git`. */
-export function parseRepository(text: string): Repository | UrlMistake {
+export function parseRepository(text: string, hints: UrlHints = {}): Repository | UrlMistake {
   const url = toUrl(text.trim());
   if (!url) return { message: "This is not an SSH or HTTPS URL of a Git repository.", fix: example };
-  const secure = url.protocol === "https:";
-  if (url.password || (secure && url.username)) {
+  if (url.protocol === "http:" && !hints.allowInsecureHttp) {
+    const fix = "Use https:// or ssh://, or set git.allowInsecureHttp: true.";
+    return { message: "Over http:// the credential would travel in the clear.", fix };
+  }
+  const provider = hints.provider ?? providerNamed(url.hostname.toLowerCase()) ?? hints.fallback ?? "GitHub";
+  const segments = url.pathname.split("/").filter(Boolean);
+  // Azure DevOps puts the organisation's name before the host in the URLs that it hands out.
+  const harmless = url.protocol === "ssh:" || (provider === "AzureDevOps" && url.username === segments[0]);
+  if (url.password || (url.username && !harmless)) {
     return {
       message: "The URL holds a credential, or a user name that could be one.",
-      fix: "Remove everything before the host name. The token comes from the environment.",
+      fix: "Remove everything before the host name. The token comes from the environment or from git.secretRef.",
     };
   }
-  const name = url.hostname.toLowerCase();
-  if (otherHosts.test(name)) {
-    return { message: `${name} is not a supported Git host.`, fix: "Use a repository on GitHub or GitHub Enterprise." };
-  }
-  const segments = url.pathname
-    .replace(/(\.git)?\/*$/, "")
-    .split("/")
-    .filter(Boolean);
-  const repository = locate(url, name, segments.slice(0, 2).join("/"));
-  return mistakeInPath(repository, segments) ?? mistakeInUser(repository, url.username) ?? repository;
+  const repository = provider === "AzureDevOps" ? devOpsRepository(url, segments) : locate(url, provider, segments);
+  if ("fix" in repository || !hints.sshHost) return repository;
+  const [, user = repository.ssh.user, host = "", port = 22] = sshHostPattern.exec(hints.sshHost) ?? [];
+  return { ...repository, ssh: { user, host: host.toLowerCase(), port: Number(port) } };
 }
 
 function toUrl(text: string): URL | undefined {
@@ -64,39 +51,63 @@ function toUrl(text: string): URL | undefined {
   // The URL parser would drop or resolve these, and so read another address than the one written.
   if (/[\s\\?#]|\/(\.|%2e){1,2}(\/|$)/i.test(spelled) || !URL.canParse(spelled)) return undefined;
   const url = new URL(spelled);
-  return ["ssh:", "https:"].includes(url.protocol) && hostName.test(url.hostname.toLowerCase()) ? url : undefined;
+  const known = ["ssh:", "https:", "http:"].includes(url.protocol);
+  return known && hostName.test(url.hostname.toLowerCase()) ? url : undefined;
 }
 
-function locate(url: URL, name: string, path: string): Repository {
-  const site = githubAliases.has(name) ? "github.com" : name;
-  // With data residency, the SSH user is the subdomain.
-  const user = /^([^.]+)\.ghe\.com$/.exec(site)?.[1] ?? "git";
-  if (url.protocol === "https:") {
-    return { host: url.port ? `${site}:${url.port}` : site, path, ssh: { user, host: site, port: 22 } };
-  }
-  return {
-    host: site,
-    path,
-    ssh: { user, host: name === "ssh.github.com" ? name : site, port: Number(url.port || 22) },
+function placeOf(url: URL, provider: Provider): Omit<Repository, "path"> {
+  const name = url.hostname.toLowerCase().replace(/^www\.(?=git(hub|lab)\.com$)/, "");
+  const site = Object.keys(sshOn443).find((key) => sshOn443[key] === name) ?? name;
+  const overSsh = url.protocol === "ssh:";
+  const ssh: SshEndpoint = {
+    user: fixedUser(provider, site) ?? (url.username || "git"),
+    host: overSsh ? name : site,
+    port: overSsh ? Number(url.port || 22) : 22,
   };
+  const host = url.port && !overSsh ? `${site}:${url.port}` : site;
+  return { provider, scheme: url.protocol === "http:" ? "http" : "https", host, ssh };
 }
 
-function mistakeInPath(repository: Repository, segments: string[]): UrlMistake | undefined {
+function locate(url: URL, provider: Provider, written: readonly string[]): Repository | UrlMistake {
+  const place = placeOf(url, provider);
+  if (!/^\w[\w.-]*$/.test(place.ssh.user)) return { message: "The SSH user is not a user name.", fix: example };
+  if (provider === "Git") {
+    const plain = written.length > 0 && written.every((part) => plainSegment.test(part));
+    const message = "The URL must name a repository, in letters, digits, -, _, ~, + and dots.";
+    return plain ? { ...place, path: written.join("/") } : { message, fix: example };
+  }
+  const segments = written
+    .join("/")
+    .replace(/\.git$/, "")
+    .split("/");
+  // GitLab nests groups, and sets its pages apart with a dash.
+  const depth = provider === "GitLab" ? [...segments, "-"].indexOf("-") : 2;
+  const repository = { ...place, path: segments.slice(0, depth).join("/") };
+  return mistakeInPath(repository, segments, depth) ?? mistakeInUser(repository, url.username) ?? repository;
+}
+
+/** With data residency, GitHub's SSH user is the subdomain. A self-hosted GitLab or Gitea may use any. */
+function fixedUser(provider: Provider, site: string): string | undefined {
+  if (provider === "GitHub") return /^([^.]+)\.ghe\.com$/.exec(site)?.[1] ?? "git";
+  return ["gitlab.com", "gitea.com", "codeberg.org"].includes(site) ? "git" : undefined;
+}
+
+function mistakeInPath(repository: Repository, segments: string[], depth: number): UrlMistake | undefined {
   const [owner = "", ...rest] = segments;
-  if (rest.length === 0 || !segments.every((part) => segment.test(part))) {
+  if (rest.length === 0 || depth < 2 || !segments.every((part) => segment.test(part))) {
     return { message: "The URL must name an owner and a repository, in letters, digits, -, _ and dots.", fix: example };
   }
-  if (owner.includes(".")) {
+  if (repository.provider === "GitHub" && owner.includes(".")) {
     const path = rest.length > 1 ? rest.join("/") : `OWNER/${rest[0]}`;
     return {
       message: `The owner "${owner}" is a host name, so the token would go to ${repository.host} instead.`,
       fix: `Put the host first, then the user or organisation: ssh://git@${owner}/${path}.git`,
     };
   }
-  if (rest.length === 1) return undefined;
+  if (segments.length === depth) return undefined;
   return {
     message: "The URL goes on past the repository's name.",
-    fix: `Use ${sshUrl(repository)} and put the rest in git.branch and git.path.`,
+    fix: `Use ${sshUrl(repository)} and put the rest in git.branch and git.path.${otherProvider(repository)}`,
   };
 }
 
@@ -104,6 +115,10 @@ function mistakeInUser(repository: Repository, user: string): UrlMistake | undef
   if (!user || user === repository.ssh.user) return undefined;
   return {
     message: `On ${repository.host} the SSH user is always "${repository.ssh.user}"; the key says who is calling.`,
-    fix: `Use ${sshUrl(repository)}`,
+    fix: `Use ${sshUrl(repository)}${otherProvider(repository)}`,
   };
+}
+
+function otherProvider({ host, provider }: Repository): string {
+  return providerNamed(host) ? "" : ` If the host is not ${provider}, set git.provider.`;
 }

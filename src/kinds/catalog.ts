@@ -1,4 +1,5 @@
 import { aksClusterSource } from "../azure/cluster-source.ts";
+import { entraFederation } from "../azure/federation.ts";
 import { aksCluster } from "../azure/kinds/aks-cluster.ts";
 import { azureIdentity } from "../azure/kinds/azure-identity.ts";
 import { azureResource } from "../azure/kinds/azure-resource.ts";
@@ -26,5 +27,5 @@ export const catalog: Catalog = [
   ociNetwork,
   ociPolicy,
   okeCluster,
-  fluxBootstrap(clusterSources),
+  fluxBootstrap(clusterSources, entraFederation),
 ];

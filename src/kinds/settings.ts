@@ -6,4 +6,6 @@ export const settingsWithoutAuthority: readonly string[] = [
   "ALLOW_MULTI_ENV_MANAGEMENT",
   "GARBOARD_AZURE_CLOUDS",
   "GARBOARD_FLUX_RELEASES",
+  "GARBOARD_FLUX_OPERATOR_RELEASES",
+  "GARBOARD_KUSTOMIZE",
 ];

@@ -64,6 +64,10 @@ export class KubeClient {
     await this.#sendIfThere(`change ${titleOfObject(object)}`, this.#patchRequest(object, "merge-patch+json", patch));
   }
 
+  annotate(object: KubeObject, annotations: Readonly<Record<string, string>>): Promise<void> {
+    return this.patch(object, { metadata: { annotations } });
+  }
+
   async delete(object: KubeObject): Promise<void> {
     await this.#sendIfThere(`delete ${titleOfObject(object)}`, { method: "DELETE", url: this.idOf(object) });
   }

@@ -3,9 +3,14 @@ import type { KubeObject } from "./object.ts";
 
 const ownerAnnotation = "garboard.dev/owner";
 
+export const markerAnnotation = (marker: Marker) => ({ [ownerAnnotation]: markerText(marker) });
+
+export function withAnnotations<Item extends KubeObject>(object: Item, added: Record<string, string>): Item {
+  return { ...object, metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...added } } };
+}
+
 export function withMarker<Item extends KubeObject>(object: Item, marker: Marker): Item {
-  const annotations = { ...object.metadata.annotations, [ownerAnnotation]: markerText(marker) };
-  return { ...object, metadata: { ...object.metadata, annotations } };
+  return withAnnotations(object, markerAnnotation(marker));
 }
 
 export function markerOn(object: KubeObject | undefined): Marker | undefined {

@@ -1,7 +1,17 @@
 import { type Condition, conditionOf, type KubeObject } from "./object.ts";
 
+export interface PodSettings {
+  readonly containers?: readonly { readonly image?: string; readonly args?: readonly string[] }[];
+  readonly imagePullSecrets?: readonly { readonly name: string }[];
+  readonly tolerations?: readonly { readonly key?: string }[];
+}
+
 export interface Deployment extends KubeObject {
-  readonly spec?: { readonly replicas?: number };
+  readonly spec?: {
+    readonly replicas?: number;
+    readonly selector?: { readonly matchLabels?: Readonly<Record<string, string>> };
+    readonly template?: { readonly spec?: PodSettings };
+  };
   readonly status?: {
     readonly observedGeneration?: number;
     readonly replicas?: number;
@@ -12,6 +22,7 @@ export interface Deployment extends KubeObject {
 }
 
 export interface Pod extends KubeObject {
+  readonly spec?: PodSettings;
   readonly status?: {
     readonly phase?: string;
     readonly conditions?: readonly Condition[];
@@ -28,6 +39,18 @@ export function isRolledOut({ metadata, spec, status = {} }: Deployment): boolea
   const { observedGeneration = 0, replicas = 0, updatedReplicas = 0, availableReplicas = 0 } = status;
   const updated = updatedReplicas >= Math.max(spec?.replicas ?? 1, replicas);
   return observedGeneration >= (metadata.generation ?? 0) && updated && availableReplicas >= updatedReplicas;
+}
+
+/** The pods of the Deployment's present images. Where a webhook rewrites images, all that it selects. */
+export function currentPods({ metadata, spec, status }: Deployment, pods: readonly Pod[]): Pod[] {
+  const selector = Object.entries(spec?.selector?.matchLabels ?? {});
+  const selected = pods.filter(
+    (pod) => !pod.metadata.deletionTimestamp && selector.every(([key, value]) => pod.metadata.labels?.[key] === value),
+  );
+  const image = spec?.template?.spec?.containers?.[0]?.image;
+  const current = selected.filter((pod) => pod.spec?.containers?.some((container) => container.image === image));
+  const replaced = status?.observedGeneration === metadata.generation && Boolean(status?.updatedReplicas);
+  return current.length > 0 || !replaced ? current : selected;
 }
 
 /** Why a Deployment has no pod at all, such as a quota or an admission policy. */

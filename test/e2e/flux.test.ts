@@ -93,8 +93,8 @@ describe("Flux on a cluster that outlives it", { sequential: true }, () => {
     const path = `${folder}/kustomization.yaml`;
     await checkout.push({ [path]: `${checkout.read(path)}replicas:\n- { name: source-controller, count: 2 }\n` });
     await kube(controller, "PATCH", { spec: { replicas: 2 } });
-    const { text } = await fleet.garboard(["plan", "--json"], flux(changed));
-    const actions = Object.fromEntries(JSON.parse(text).changes.map(({ type, action }) => [type, action]));
+    const { stdout } = await fleet.garboard(["plan", "--json"], flux(changed), { GARBOARD_KUSTOMIZE: "off" });
+    const actions = Object.fromEntries(JSON.parse(stdout).changes.map(({ type, action }) => [type, action]));
     expect(actions).toMatchObject({ "flux/files": "none", "flux/components": "none" });
   });
 
@@ -110,10 +110,8 @@ describe("Flux on a cluster that outlives it", { sequential: true }, () => {
     await (await fleet.checkout()).push({ "clusters/broken/kustomization.yaml": "resources: [missing.yaml]\n" });
     const broken = fluxManifest({ git: { path: "clusters/broken" } });
     const onDeletedBranch = fluxManifest({ git: { path: "clusters/broken", branch: "deleted" } });
-    const running = box.start(["apply", "--yes", "--timeout", "90s", "-f", fleet.file([...clusterManifests, broken])]);
-    await expect.poll(() => running.output.stderr, { timeout: 90_000 }).toContain("kustomize build failed");
-    running.child.kill("SIGKILL");
-    await running.finished;
+    const { code, text } = await fleet.garboard(["apply", "--yes", "--timeout", "90s"], [...clusterManifests, broken]);
+    expect([code, text]).toEqual([1, expect.stringMatching(/error\[flux-build\].*kustomize build failed/s)]);
 
     await fleet.succeed("destroy", clusterManifests);
     expect(await fleet.keys()).toHaveLength(1);

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { createContext, openSession, startRun } from "../../src/engine/session.ts";
+import { fluxProduct } from "../../src/flux/install/installation.ts";
 import { components } from "../../src/flux/resources/components.ts";
 import { sync } from "../../src/flux/resources/sync.ts";
 import { renderSync } from "../../src/flux/sync-objects.ts";
@@ -23,6 +24,7 @@ beforeAll(async () => {
   const credential = { origin: server.url, headers: () => ({ authorization: `Bearer ${server.token}` }) };
   address = {
     namespace,
+    product: fluxProduct,
     cluster: { connect: async () => ({ server: server.url, tls: { ca: server.ca }, credential }) },
   };
 });
@@ -54,6 +56,7 @@ test("the real manifests install, upgrade, heal and uninstall on a real API serv
   };
   const [old, next] = ["v2.8.8", "v2.9.4"].map((version) => ({
     objects: renderRealRelease({ ...options, version }),
+    extras: [],
     customised: false,
   }));
   await settle(components, old);

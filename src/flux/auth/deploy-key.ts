@@ -1,56 +1,40 @@
 import { Value } from "../../engine/value.ts";
-import { sshUrl } from "../../git/url.ts";
-import type { InCluster } from "../resources/components.ts";
-import { deployKey } from "../resources/deploy-key.ts";
-import { hostKeys } from "../resources/host-keys.ts";
-import { keySecret, listKeySecrets } from "../resources/key-secret.ts";
+import { hasDeployKeys } from "../../git/providers.ts";
+import { sshUrl } from "../../git/repository.ts";
+import { deployKey, deployKeyPart, type KeyPlace } from "../resources/deploy-key.ts";
+import { keySecret } from "../resources/key-secret.ts";
 import { digestOf } from "../yaml.ts";
-import type { AuthMethod } from "./method.ts";
-
-const secretPart = "git-secret";
+import { addTrust } from "./host-trust.ts";
+import { type AuthMethod, gitSecret, origin } from "./method.ts";
 
 export const deployKeyAuth: AuthMethod = {
   syncUrl: sshUrl,
 
-  expand({ scope, spec, selected: { cluster, id }, repository, installed }) {
-    const { namespace, secretName } = spec.flux;
-    const field = "spec.git.auth";
-    const reason = "git.auth";
-    const knownHosts = scope
-      .add(hostKeys, {
-        part: "host-keys",
-        label: "SSH host keys",
-        field: "spec.git.url",
-        address: { repository },
-        desired: {},
-      })
-      .output("knownHosts");
-    const secret = scope.add(keySecret, {
-      part: secretPart,
-      label: `Secret ${namespace}/${secretName} with the private key`,
-      reason,
-      field,
-      address: { cluster, namespace, name: secretName },
-      desired: { algorithm: spec.git.auth.keyAlgorithm, knownHosts },
-      after: [installed],
-      inside: cluster,
-    });
-    scope.sweep<InCluster>({
-      where: { cluster, namespace },
-      inside: cluster,
-      list: (where, context) => listKeySecrets(where, secretPart, context),
-    });
-    const key = scope.add(deployKey, {
-      part: "deploy-key",
-      label: "read-only deploy key",
-      reason,
-      field,
-      address: { repository, clusterId: id },
-      desired: { publicKey: secret.output("publicKey") },
-    });
-    return {
-      version: Value.all({ keyId: key.output("keyId"), knownHosts }).map(digestOf),
-      keyFingerprint: key.output("fingerprint"),
-    };
-  },
+  prepare: (setting) => ({
+    identity: null,
+    complete(installed) {
+      const { scope, spec, selected, repository, named } = setting;
+      const { keyAlgorithm: algorithm, keyBits: bits, rotation, readWrite } = spec.git.auth;
+      const readOnly = !readWrite;
+      const address = { repository, clusterId: selected.id };
+      const place = hasDeployKeys(named.provider) ? Value.all<KeyPlace>(address) : null;
+      const secret = scope.add(keySecret, {
+        ...gitSecret(setting, "the private key", installed),
+        desired: { algorithm, bits, rotation, trust: addTrust(setting), place, readOnly },
+      });
+      const [publicKey, version] = [secret.output("publicKey"), secret.output("version")];
+      if (!place) {
+        const access = `${readOnly ? "read" : "write"} access to ${sshUrl(named)}`;
+        return { version, publicKey, manualStep: publicKey.map((key) => `Give this key ${access}: ${key}`) };
+      }
+      const key = scope.add(deployKey, {
+        ...origin,
+        part: deployKeyPart,
+        label: `${readOnly ? "read-only" : "read-write"} deploy key`,
+        address,
+        desired: { publicKey, readOnly, named },
+      });
+      return { version: Value.all({ keyId: key.output("keyId"), version }).map(digestOf), publicKey };
+    },
+  }),
 };

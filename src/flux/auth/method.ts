@@ -1,30 +1,62 @@
 import type { Resource } from "../../engine/resource.ts";
 import type { Scope } from "../../engine/scope.ts";
-import type { Value } from "../../engine/value.ts";
-import type { Repository } from "../../git/url.ts";
+import type { Input, Value } from "../../engine/value.ts";
+import type { GitTarget } from "../../git/credential.ts";
+import type { Repository } from "../../git/repository.ts";
 import type { SelectedCluster } from "../../kube/cluster.ts";
-import type { Spec } from "../spec.ts";
+import type { Federation } from "../../kube/federation.ts";
+import type { WorkloadIdentity } from "../install/identity.ts";
+import type { Spec } from "../spec/schema.ts";
+import type { SyncOptions } from "../sync-objects.ts";
 
-export interface AuthSetting {
+/** What every part of a FluxBootstrap is expanded from. */
+export interface Setting {
   readonly scope: Scope;
   readonly spec: Spec;
   readonly selected: SelectedCluster;
-  /** Known once the caller's access to it is confirmed. */
-  readonly repository: Value<Repository>;
-  /** The components. What lives in Flux's namespace comes after them. */
-  readonly installed: Resource;
+  readonly federation: Federation;
+  readonly named: GitTarget;
+  /** The same, known once it exists and the caller's access to it is confirmed. */
+  readonly repository: Value<GitTarget>;
 }
 
 export interface ClusterCredential {
   /** Known once the cluster can fetch, and different after every repair. It is no secret. */
   readonly version: Value<string>;
-  readonly keyFingerprint: Value<string | null>;
+  readonly publicKey?: Value<string>;
+  /** What a person must do before the host accepts it. */
+  readonly manualStep?: Value<string>;
+  /** What the host may take a while to honour. */
+  readonly grants?: readonly Resource[];
+}
+
+export interface PreparedAuth {
+  /** What the controllers are installed with. */
+  readonly identity: Input<WorkloadIdentity | null>;
+  /** Adds what lives in Flux's namespace, and so comes after the installation. */
+  complete(installed: Resource): ClusterCredential;
 }
 
 /** One way for a cluster to prove itself to the Git host. */
 export interface AuthMethod {
   /** The URL that the cluster fetches from. */
   syncUrl(repository: Repository): string;
-  /** Adds the resources that make up the credential. */
-  expand(setting: AuthSetting): ClusterCredential;
+  readonly provider?: SyncOptions["provider"];
+  prepare(setting: Setting): PreparedAuth;
+}
+
+export const origin = { reason: "git.auth", field: "spec.git.auth" } as const;
+
+/** The start of the definition of the Secret that the GitRepository names. */
+export function gitSecret({ spec, selected: { cluster } }: Setting, holds: string, installed: Resource) {
+  const { namespace, secretName: name } = spec.flux;
+  const label = `Secret ${namespace}/${name} with ${holds}`;
+  return {
+    ...origin,
+    part: "git-secret",
+    label,
+    address: { cluster, namespace, name },
+    after: [installed],
+    inside: cluster,
+  };
 }

@@ -1,6 +1,6 @@
 import type { KubeClient } from "../../kube/client.ts";
 import { type Condition, type KubeObject, kubeTypes, named } from "../../kube/object.ts";
-import { installLabels } from "./render.ts";
+import { installLabels, instanceLabel } from "./render.ts";
 
 export interface Crd extends KubeObject {
   readonly spec: {
@@ -8,13 +8,34 @@ export interface Crd extends KubeObject {
     readonly names: { readonly kind: string; readonly plural: string };
     readonly versions: readonly { readonly name: string; readonly storage: boolean }[];
   };
-  readonly status?: { readonly conditions?: readonly Condition[] | null };
+  readonly status?: { readonly conditions?: readonly Condition[] | null; readonly storedVersions?: readonly string[] };
 }
 
-/** Every Flux has this CRD, whoever installed it and in whichever namespace. */
-export const anchorCrd = named(kubeTypes.crd, "gitrepositories.source.toolkit.fluxcd.io");
+/** Something that is installed as a set of labelled objects. */
+export interface Product {
+  readonly name: string;
+  /** The field that holds its version. */
+  readonly versionField: string;
+  /** A CRD that it always has, whoever installed it and in whichever namespace. */
+  readonly anchor: KubeObject;
+  labels(namespace: string): Record<string, string>;
+}
 
-/** What a cluster holds of Flux. */
+export const fluxProduct: Product = {
+  name: "Flux",
+  versionField: "flux.version",
+  anchor: named(kubeTypes.crd, "gitrepositories.source.toolkit.fluxcd.io"),
+  labels: installLabels,
+};
+
+export const operatorProduct: Product = {
+  name: "Flux Operator",
+  versionField: "flux.operator.version",
+  anchor: named(kubeTypes.crd, "fluxinstances.fluxcd.controlplane.io"),
+  labels: (namespace) => ({ [instanceLabel]: namespace, "garboard.dev/holds": "flux-operator" }),
+};
+
+/** What a cluster holds of a product. */
 export interface Installation {
   readonly namespace: KubeObject | undefined;
   readonly anchor: KubeObject | undefined;
@@ -23,16 +44,17 @@ export interface Installation {
 }
 
 export const isCrd = (object: KubeObject): object is Crd => object.kind === kubeTypes.crd.kind;
+export const isNamespace = (object: KubeObject) => object.kind === kubeTypes.namespace.kind;
 export const isDeployment = (object: KubeObject) => object.kind === kubeTypes.deployment.kind;
 
 /** Found by label, so that an uninstall needs no release. */
-export async function readInstallation(kube: KubeClient, name: string): Promise<Installation> {
+export async function readInstallation(kube: KubeClient, product: Product, name: string): Promise<Installation> {
   const { crd, clusterRole, clusterRoleBinding, deployment, service, serviceAccount, networkPolicy } = kubeTypes;
-  const labels = installLabels(name);
+  const labels = product.labels(name);
   const namespaced = [deployment, service, serviceAccount, networkPolicy, kubeTypes.resourceQuota];
   const [namespace, anchor, ...lists] = await Promise.all([
     kube.get(named(kubeTypes.namespace, name)),
-    kube.get(anchorCrd),
+    kube.get(product.anchor),
     ...[crd, clusterRole, clusterRoleBinding].map((type) => kube.list(type, { labels })),
     ...namespaced.map((type) => kube.list(type, { namespace: name, labels })),
   ]);

@@ -1,21 +1,26 @@
 import { z } from "zod";
 
 export const requiredComponents = ["source-controller", "kustomize-controller"] as const;
-const defaultComponents = [...requiredComponents, "helm-controller", "notification-controller"] as const;
-const component = z.enum([
+export const defaultComponents = [...requiredComponents, "helm-controller", "notification-controller"] as const;
+export const componentNames = [
   ...defaultComponents,
   "image-reflector-controller",
   "image-automation-controller",
   "source-watcher",
-]);
+] as const;
+const component = z.enum(componentNames);
 
 const label = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const domain = `${label}(\\.${label})*`;
-const matching = (pattern: string, error: string, longest = 253) =>
+export const matching = (pattern: string, error: string, longest = 253) =>
   z
     .string()
     .max(longest, { abort: true })
     .regex(new RegExp(`^${pattern}$`), { error });
+export const registryPath = matching(
+  `${domain}(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)*`,
+  "must be a registry path such as ghcr.io/fluxcd",
+);
 const dnsName = matching(domain, "must be lower-case letters, digits, - and dots");
 
 export const installOptions = z.strictObject({
@@ -36,10 +41,10 @@ export const installOptions = z.strictObject({
     .default([...defaultComponents])
     .describe("The controllers to install. source-controller and kustomize-controller are required."),
   componentsExtra: z.array(component).default([]).describe("Controllers to install besides those in components."),
-  registry: matching(`${domain}(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)*`, "must be a registry path such as ghcr.io/fluxcd")
-    .default("ghcr.io/fluxcd")
-    .describe("Where the controllers' images are pulled from."),
-  imagePullSecret: dnsName.optional().describe("A Secret in Flux's namespace for pulling those images. You create it."),
+  registry: registryPath.default("ghcr.io/fluxcd").describe("Where the controllers' images are pulled from."),
+  imagePullSecret: dnsName
+    .optional()
+    .describe("A Secret in Flux's namespace for pulling those images. You create it, unless registrySecretRef is set."),
   networkPolicy: z
     .boolean()
     .default(true)

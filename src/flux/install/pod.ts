@@ -1,7 +1,8 @@
 import { componentsOf, type InstallOptions } from "./options.ts";
 
 export interface PodSpec {
-  containers: { image: string; args?: string[] }[];
+  containers: { image: string; args?: string[]; env?: object[]; volumeMounts?: object[] }[];
+  volumes?: object[];
   nodeSelector?: Record<string, string>;
   imagePullSecrets?: { name: string }[];
   tolerations?: { key: string; operator: string }[];
@@ -9,13 +10,17 @@ export interface PodSpec {
 
 const artifactConsumers = new Set(["kustomize-controller", "helm-controller"]);
 
+export function placement({ imagePullSecret, tolerationKeys }: InstallOptions): Partial<PodSpec> {
+  return {
+    ...(imagePullSecret && { imagePullSecrets: [{ name: imagePullSecret }] }),
+    ...(tolerationKeys.length > 0 && { tolerations: tolerationKeys.map((key) => ({ key, operator: "Exists" })) }),
+  };
+}
+
 /** Applies the install options to one controller's pod template. */
 export function configurePod(pod: PodSpec, controller: string, options: InstallOptions): void {
   pod.nodeSelector = { ...pod.nodeSelector, "kubernetes.io/os": "linux" };
-  if (options.imagePullSecret) pod.imagePullSecrets = [{ name: options.imagePullSecret }];
-  if (options.tolerationKeys.length > 0) {
-    pod.tolerations = options.tolerationKeys.map((key) => ({ key, operator: "Exists" }));
-  }
+  Object.assign(pod, placement(options));
   for (const container of pod.containers) {
     container.image = container.image.replace(/^fluxcd\//, () => `${options.registry}/`);
     container.args = argumentsFor(container.args ?? [], controller, options);

@@ -7,38 +7,67 @@ import type { Context } from "../../engine/session.ts";
 import { isSuccess } from "../../net/http.ts";
 import type { ReleaseFiles } from "./render.ts";
 
-const upstream = "https://github.com/fluxcd/flux2/releases/download";
-const archiveName = "manifests.tar.gz";
+interface Publisher {
+  readonly upstream: string;
+  /** Names a mirror or a folder to use instead. */
+  readonly setting: string;
+  readonly project: string;
+  readonly asset: string;
+}
+
+const flux: Publisher = {
+  upstream: "https://github.com/fluxcd/flux2/releases/download",
+  setting: "GARBOARD_FLUX_RELEASES",
+  project: "flux",
+  asset: "manifests.tar.gz",
+};
+const fluxOperator: Publisher = {
+  upstream: "https://github.com/controlplaneio-fluxcd/flux-operator/releases/download",
+  setting: "GARBOARD_FLUX_OPERATOR_RELEASES",
+  project: "flux-operator",
+  asset: "install.yaml",
+};
 
 const sha256 = (data: Buffer) => createHash("sha256").update(data).digest("hex");
+
+export async function loadRelease(version: string, context: Context): Promise<ReleaseFiles> {
+  const { data, location } = await download(flux, version, context);
+  return unpack(data, location);
+}
+
+export async function loadOperatorRelease(version: string, context: Context): Promise<ReleaseFiles> {
+  return new Map([[fluxOperator.asset, (await download(fluxOperator, version, context)).data.toString()]]);
+}
 
 /**
  * The checksum always comes from the source, and the cache is keyed by it. So neither a damaged
  * file nor one that came from another source can be taken for the release.
  */
-export async function loadRelease(version: string, context: Context): Promise<ReleaseFiles> {
+async function download({ upstream, setting, project, asset }: Publisher, version: string, context: Context) {
   const { env } = context.session;
-  const base = `${(env.GARBOARD_FLUX_RELEASES || upstream).replace(/\/+$/, "")}/${version}`;
-  const checksums = await readAsset(`${base}/flux_${version.slice(1)}_checksums.txt`, context);
-  const expected = /^([0-9a-f]{64}) [ *]manifests\.tar\.gz\r?$/m.exec(new TextDecoder().decode(checksums))?.[1];
-  if (!expected) throw invalid(base, `The checksums file does not list ${archiveName}.`);
-  const cacheFile = cacheFileFor(expected, env);
+  const base = `${(env[setting] || upstream).replace(/\/+$/, "")}/${version}`;
+  const location = `${base}/${asset}`;
+  const checksums = await readAsset(`${base}/${project}_${version.slice(1)}_checksums.txt`, setting, context);
+  const lines = [...new TextDecoder().decode(checksums).matchAll(/^([0-9a-f]{64}) [ *](\S+)/gm)];
+  const expected = lines.find(([, , name]) => name === asset)?.[1];
+  if (!expected) throw invalid(location, `The checksums file does not list ${asset}.`);
+  const cacheFile = cacheFileFor(expected + asset.slice(asset.indexOf(".")), env);
   const cached = cacheFile ? await readFile(cacheFile).catch(() => undefined) : undefined;
-  if (cached && sha256(cached) === expected) return unpack(cached, base);
-  const archive = await readAsset(`${base}/${archiveName}`, context);
-  if (sha256(archive) !== expected) throw invalid(base, `Its SHA-256 is ${sha256(archive)}, not ${expected}.`);
+  if (cached && sha256(cached) === expected) return { data: cached, location };
+  const data = await readAsset(location, setting, context);
+  if (sha256(data) !== expected) throw invalid(location, `Its SHA-256 is ${sha256(data)}, not ${expected}.`);
   // A cache that cannot be written only costs the next run a download.
-  if (cacheFile) await store(cacheFile, archive).catch(() => {});
-  return unpack(archive, base);
+  if (cacheFile) await store(cacheFile, data).catch(() => {});
+  return { data, location };
 }
 
-async function readAsset(location: string, { http }: Context): Promise<Buffer> {
+async function readAsset(location: string, setting: string, { http }: Context): Promise<Buffer> {
   const unavailable = (cause: string) =>
     new ProblemError({
       code: "flux-release-unavailable",
       message: `${location} cannot be read.`,
       cause,
-      fix: "Check flux.version. GARBOARD_FLUX_RELEASES can name an HTTPS mirror or a folder that holds the release.",
+      fix: `Check the version. ${setting} can name an HTTPS mirror or a folder that holds the release.`,
     });
   if (!location.startsWith("https://")) {
     return readFile(location).catch((error: unknown) => Promise.reject(unavailable(messageOf(error))));
@@ -48,9 +77,9 @@ async function readAsset(location: string, { http }: Context): Promise<Buffer> {
   return response.body;
 }
 
-function cacheFileFor(checksum: string, env: Environment): string | undefined {
+function cacheFileFor(name: string, env: Environment): string | undefined {
   const root = env.XDG_CACHE_HOME || (env.HOME && join(env.HOME, ".cache"));
-  return root && join(root, "garboard", "flux", `${checksum}.tar.gz`);
+  return root && join(root, "garboard", "flux", name);
 }
 
 async function store(file: string, data: Buffer): Promise<void> {
@@ -61,12 +90,12 @@ async function store(file: string, data: Buffer): Promise<void> {
 }
 
 /** In memory: no name in the archive ever becomes a path. */
-async function unpack(archive: Buffer, base: string): Promise<ReleaseFiles> {
+async function unpack(archive: Buffer, location: string): Promise<ReleaseFiles> {
   const { Parser } = await import("tar");
   const contents = new Map<string, Promise<Buffer>>();
   await new Promise((resolve, reject) => {
     new Parser({ strict: true, onReadEntry: (entry) => contents.set(posix.normalize(entry.path), entry.concat()) })
-      .on("error", (error) => reject(invalid(base, messageOf(error))))
+      .on("error", (error) => reject(invalid(location, messageOf(error))))
       .on("end", resolve)
       .end(archive);
   });
@@ -75,10 +104,10 @@ async function unpack(archive: Buffer, base: string): Promise<ReleaseFiles> {
   return files;
 }
 
-function invalid(base: string, cause: string): ProblemError {
+function invalid(location: string, cause: string): ProblemError {
   return new ProblemError({
     code: "flux-release-invalid",
-    message: `${base}/${archiveName} failed verification, so it is not used.`,
+    message: `${location} failed verification, so it is not used.`,
     cause,
     fix: "Check that the mirror or proxy serves the release's original files.",
   });

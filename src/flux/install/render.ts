@@ -7,19 +7,20 @@ import { configurePod, type PodSpec } from "./pod.ts";
 /** The files of a release's manifests.tar.gz, by name. */
 export type ReleaseFiles = ReadonlyMap<string, string>;
 
-interface Draft extends KubeObject {
-  metadata: { name: string; namespace?: string; labels?: Record<string, string> };
+export interface Draft extends KubeObject {
+  metadata: { name: string; namespace?: string; labels?: Record<string, string>; annotations?: Record<string, string> };
   roleRef?: { name: string };
   subjects?: { kind: string; namespace?: string }[];
-  spec?: { template?: { metadata?: { labels?: Record<string, string> }; spec: PodSpec } };
+  spec?: { template?: { metadata?: Omit<Draft["metadata"], "name">; spec: PodSpec } };
 }
 
+export const instanceLabel = "app.kubernetes.io/instance";
 export const versionLabel = "app.kubernetes.io/version";
 const clusterScoped = new Set(["Namespace", "CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding"]);
 
 /** The labels on every object and pod of one installation. */
 export function installLabels(namespace: string): Record<string, string> {
-  return { "app.kubernetes.io/instance": namespace, "app.kubernetes.io/part-of": "flux" };
+  return { [instanceLabel]: namespace, "app.kubernetes.io/part-of": "flux" };
 }
 
 /** The objects of `flux install --export`, in its order. */
@@ -35,11 +36,15 @@ export function renderComponents(files: ReleaseFiles, options: InstallOptions): 
     ...withSuffix(read("rbac"), options.namespace),
     ...componentsOf(options).flatMap(read),
   ];
-  for (const object of objects) configure(object, options);
+  const labels = { ...installLabels(options.namespace), [versionLabel]: options.version };
+  for (const object of objects) {
+    const pod = settle(object, options.namespace, labels);
+    if (pod) configurePod(pod, object.metadata.name, options);
+  }
   return objects;
 }
 
-function objectsIn(files: ReleaseFiles, name: string, version: string): Draft[] {
+export function objectsIn(files: ReleaseFiles, name: string, version: string): Draft[] {
   const objects = parseDocuments(files.get(name) ?? "") as Draft[] | undefined;
   if (objects?.length && objects.every((object) => object.kind && object.metadata?.name)) return objects;
   throw new ProblemError({
@@ -58,13 +63,14 @@ function withSuffix(objects: Draft[], namespace: string): Draft[] {
   return objects;
 }
 
-function configure({ kind, metadata, subjects = [], spec }: Draft, options: InstallOptions): void {
-  const labels = { ...installLabels(options.namespace), [versionLabel]: options.version };
+/** Puts an object in the namespace, and the labels on it and its pods. Gives the pod of a Deployment. */
+export function settle(object: Draft, namespace: string, labels: Record<string, string>): PodSpec | undefined {
+  const { kind, metadata, subjects = [], spec } = object;
   metadata.labels = { ...metadata.labels, ...labels };
-  if (!clusterScoped.has(kind)) metadata.namespace = options.namespace;
-  for (const subject of subjects) if (subject.kind === "ServiceAccount") subject.namespace = options.namespace;
-  if (kind !== "Deployment" || !spec?.template) return;
+  if (!clusterScoped.has(kind)) metadata.namespace = namespace;
+  for (const subject of subjects) if (subject.kind === "ServiceAccount") subject.namespace = namespace;
+  if (kind !== "Deployment" || !spec?.template) return undefined;
   const { template } = spec;
   template.metadata = { ...template.metadata, labels: { ...template.metadata?.labels, ...labels } };
-  configurePod(template.spec, metadata.name, options);
+  return template.spec;
 }

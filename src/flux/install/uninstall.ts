@@ -2,10 +2,9 @@ import { done, type Step, waiting } from "../../engine/step.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { type KubeObject, kubeTypes, titleOfObject } from "../../kube/object.ts";
 import type { Pod } from "../../kube/workloads.ts";
-import { anchorCrd, type Crd, isCrd, isDeployment } from "./installation.ts";
-import { installLabels } from "./render.ts";
+import { type Crd, isCrd, isDeployment, type Product } from "./installation.ts";
 
-const fluxFinalizer = "finalizers.fluxcd.io";
+const fluxFinalizers = ["finalizers.fluxcd.io", "fluxcd.controlplane.io/finalizer"];
 
 /**
  * A running controller would answer the deletion of a Kustomization or HelmRelease by deleting its workloads.
@@ -13,12 +12,13 @@ const fluxFinalizer = "finalizers.fluxcd.io";
  */
 export async function uninstall(
   kube: KubeClient,
+  product: Product,
   namespace: string,
   objects: readonly KubeObject[],
   ownNamespace: KubeObject | undefined,
 ): Promise<Step> {
   await deleteAll(kube, objects.filter(isDeployment));
-  const selection = { namespace, labels: installLabels(namespace) };
+  const selection = { namespace, labels: product.labels(namespace) };
   const pods = await kube.list<Pod>(kubeTypes.pod, selection);
   const running = [
     ...pods.filter((pod) => !["Failed", "Succeeded"].includes(pod.status?.phase ?? "")),
@@ -29,7 +29,7 @@ export async function uninstall(
 
   await Promise.all(objects.filter(isCrd).map((crd) => releaseObjects(kube, crd)));
   // The anchor carries the marker, so it stays until nothing that could lack one is left.
-  const isAnchor = (object: KubeObject) => object.metadata.name === anchorCrd.metadata.name;
+  const isAnchor = (object: KubeObject) => object.metadata.name === product.anchor.metadata.name;
   const others = objects.filter((object) => !isAnchor(object) && !isDeployment(object));
   const next = others.length > 0 ? others : objects.filter(isAnchor);
   if (next.length === 0) {
@@ -54,8 +54,8 @@ async function releaseObjects(kube: KubeClient, { spec }: Crd): Promise<void> {
   const apiVersion = `${spec.group}/${spec.versions.find((version) => version.storage)?.name}`;
   for (const object of await kube.list({ apiVersion, kind: spec.names.kind, plural: spec.names.plural })) {
     const { finalizers, resourceVersion } = object.metadata;
-    if (!finalizers?.includes(fluxFinalizer)) continue;
-    const others = finalizers.filter((finalizer) => finalizer !== fluxFinalizer);
+    const others = finalizers?.filter((finalizer) => !fluxFinalizers.includes(finalizer));
+    if (others?.length === finalizers?.length) continue;
     await kube.patch(object, { metadata: { resourceVersion, finalizers: others } });
   }
 }

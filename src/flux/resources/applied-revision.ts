@@ -1,110 +1,125 @@
 import { ProblemError } from "../../common/problem.ts";
-import type { Wait } from "../../engine/events.ts";
+import { undecided } from "../../engine/check.ts";
 import { absent, type ResourceType } from "../../engine/resource-type.ts";
 import type { Context } from "../../engine/session.ts";
 import { done, type Step, waiting } from "../../engine/step.ts";
-import { notKnown } from "../../engine/value.ts";
+import { ifKnown, notKnown } from "../../engine/value.ts";
 import { openKube } from "../../kube/client.ts";
 import { conditionOf } from "../../kube/object.ts";
-import { revisionHolds } from "../branch.ts";
-import type { FolderAddress } from "../folder.ts";
-import { controllersWait, deadEnd, isSettled, latestWord, requestAnnotation } from "../health.ts";
+import { type Fault, patience } from "../diagnosis/fault.ts";
+import { isRequested, objectFault, requestAnnotation } from "../diagnosis/objects.ts";
+import {
+  credentialAnnotation,
+  type Holdup,
+  type Progress,
+  readProgress,
+  type SyncGoal,
+} from "../diagnosis/progress.ts";
 import { type FluxObject, readSync } from "../sync-objects.ts";
-import type { InCluster } from "./components.ts";
 
-/** Names the credential with which the source was last asked to fetch. */
-const credentialAnnotation = "garboard.dev/credential";
+const longestPauseMs = 2000;
+const askAgainMs = 15_000;
+const grantBudgetMs = 15 * 60_000;
 
-interface Address extends InCluster, FolderAddress {
-  /** Of the generated files that the applied revision must hold. */
-  readonly digest: string;
-  /** Changes with every repair of the credential. It is no secret. */
-  readonly credential: string;
+interface Desired {
+  /** What a person must do before the host accepts the cluster's credential. */
+  readonly manualStep: string | null;
 }
 
-interface Progress {
-  readonly id: string;
-  readonly revision: string | undefined;
-  /** Undefined when everything is in place. */
-  readonly wait?: Wait;
-  /** The first of the two objects that is behind. */
-  readonly behind?: FluxObject;
+interface Watch extends Desired {
+  readonly goal: SyncGoal;
+  readonly startedAt: number;
+  /** When each kind of object was last asked to reconcile, and when each fault was first seen. */
+  readonly askedAt: Map<string, number>;
+  readonly seenAt: Map<string, number>;
 }
 
 /** Not an object but a state: the controllers run, fetch with the current credential, and have applied our files. */
-export const appliedRevision: ResourceType<Address, object, Progress, { revision: string }> = {
+export const appliedRevision: ResourceType<SyncGoal, Desired, Progress, { revision: string }> = {
   name: "flux/applied-revision",
 
   async observe(address, context) {
     const state = await readProgress(address, context);
     if (!state) return absent;
-    const pending = state.wait && [`waiting for ${state.wait.reason}`, state.wait.cause].filter(Boolean).join(": ");
+    const { holdup } = state;
+    const pending = holdup && [`waiting for ${holdup.reason}`, holdup.cause].filter(Boolean).join(": ");
     return { status: "ours", id: state.id, state, pending };
   },
 
   diff: () => [],
   outputs: ({ revision }) => ({ revision: revision ?? notKnown }),
   forecast: async () => ({ revision: notKnown }),
-  converge: ({ address }, context) => follow(address, [], context),
+
+  // Only a warning: this very run may be the repair.
+  async check({ address, current, goal }, context) {
+    const [cluster, namespace] = [ifKnown(address.cluster), ifKnown(address.namespace)];
+    if (goal === "destroy" || !cluster || !namespace) return [];
+    // While a repair is only planned there is no goal to compare with, but Flux still has something to say.
+    const { source, kustomization } = current ? {} : await readSync(await openKube(cluster, context), namespace);
+    const fault =
+      current?.holdup?.fault ?? [source, kustomization].map((object) => object && objectFault(object)).find(Boolean);
+    return fault ? [undecided("Flux syncs", fault.problem)] : [];
+  },
+
+  converge: ({ address, desired }, context) =>
+    follow({ ...desired, goal: address, startedAt: Date.now(), askedAt: new Map(), seenAt: new Map() }, context),
 };
 
-/** Asks each object once to reconcile, because Flux does not watch its Secret and backs off for up to 15 minutes. */
-async function follow(address: Address, asked: readonly string[], context: Context): Promise<Step> {
-  const progress = await readProgress(address, context);
+async function follow(watch: Watch, context: Context): Promise<Step> {
+  const progress = await readProgress(watch.goal, context);
   if (!progress) {
     throw new ProblemError({
       code: "flux-stalled",
-      message: `The GitRepository or Kustomization ${address.namespace} was deleted while Garboard waited for it.`,
-      fix: "Check that no commit or other tool removes it, then run the command again.",
+      message: `Flux's sync objects in ${watch.goal.namespace} were deleted while Garboard waited for them.`,
+      fix: "Check that no commit or other tool removes them, then run the command again.",
     });
   }
-  const { wait, behind } = progress;
-  if (!wait) return done;
-  const ask = behind && !asked.includes(behind.kind) && !behind.spec.suspend && needsRequest(behind);
-  const problem = behind && !ask && deadEnd(behind);
-  if (problem) throw new ProblemError(problem);
-  if (ask) await requestReconcile(behind, address, context);
-  const resume = (next: Context) => follow(address, ask ? [...asked, behind.kind] : asked, next);
-  return waiting(wait.reason, { cause: wait.cause, fix: wait.fix, resume });
+  const { holdup } = progress;
+  if (!holdup) return done;
+  const { object, fault, reason, cause } = holdup;
+  const retryAfterMs = Math.min(longestPauseMs, (Date.now() - watch.startedAt) / 10);
+  const next = { retryAfterMs, resume: (later: Context) => follow(watch, later) };
+  const untried = object !== undefined && !watch.askedAt.has(object.kind) && needsRequest(object);
+  const verdict = fault && !untried ? judge(fault, holdup, watch, context) : undefined;
+  if (object && needsRequest(object) && Date.now() - (watch.askedAt.get(object.kind) ?? 0) >= askAgainMs) {
+    await requestReconcile(object, watch, context);
+  }
+  return waiting(verdict?.reason ?? reason, {
+    ...next,
+    cause: untried && fault ? undefined : cause,
+    fix: verdict?.fix,
+  });
 }
 
-/** A Kustomization starts by itself when its source has a new revision; only a failed one needs asking. */
+/** Throws once the fault has outlasted the time in which it could heal. */
+function judge({ problem, patienceMs }: Fault, { object }: Holdup, watch: Watch, { grants }: Context) {
+  if (problem.code === "flux-credential") {
+    if (watch.manualStep) return { fix: watch.manualStep };
+    const fresh = grants.some(({ grantedAt }) => Date.now() - grantedAt < grantBudgetMs);
+    if (fresh) return { reason: "the identity's new access to take effect" };
+  }
+  const since = watch.seenAt.get(problem.code) ?? Date.now();
+  watch.seenAt.set(problem.code, since);
+  // What the object says may be from before the repair, until its controller has answered us.
+  const unanswered = patienceMs === patience.none && object && !object.spec.suspend && isRequested(object);
+  if (!unanswered && Date.now() - since >= patienceMs) throw new ProblemError(problem);
+  return { fix: problem.fix };
+}
+
+/**
+ * A GitRepository does not watch its Secret, and backs off for up to 15 minutes.
+ * A Kustomization starts by itself when its source has a new revision; only a failed one needs asking.
+ */
 function needsRequest(object: FluxObject): boolean {
-  return object.kind === "GitRepository" || conditionOf(object, "Ready")?.status === "False";
+  return !object.spec.suspend && (object.kind === "GitRepository" || conditionOf(object, "Ready")?.status === "False");
 }
 
-async function requestReconcile(object: FluxObject, { cluster, credential }: Address, context: Context) {
-  const annotations = {
+async function requestReconcile(object: FluxObject, { goal, askedAt }: Watch, context: Context): Promise<void> {
+  // A controller that is still at work on one request would only fall behind with another.
+  if (askedAt.has(object.kind) && isRequested(object)) return;
+  await (await openKube(goal.cluster, context)).annotate(object, {
     [requestAnnotation]: new Date().toISOString(),
-    ...(object.kind === "GitRepository" && { [credentialAnnotation]: credential }),
-  };
-  await (await openKube(cluster, context)).patch(object, { metadata: { annotations } });
-}
-
-async function readProgress(address: Address, context: Context): Promise<Progress | undefined> {
-  const { namespace, branch } = address;
-  const kube = await openKube(address.cluster, context);
-  const [{ source, kustomization }, controllers] = await Promise.all([
-    readSync(kube, namespace),
-    controllersWait(kube, namespace),
-  ]);
-  if (!source || !kustomization) return undefined;
-  const revision = kustomization.status?.lastAppliedRevision;
-  const known = { id: `${kube.idOf(kustomization)}/status`, revision };
-  const holdsOurs = (reported: string | undefined) => revisionHolds(reported, address.digest, address, context);
-  // A controller that is down explains every other symptom, unless the object's own controller has spoken.
-  const behind = (object: FluxObject, reason: string, fix: string): Progress => {
-    const explained = controllers && (controllers.cause || !conditionOf(object, "Ready"));
-    return { ...known, behind: object, wait: explained ? controllers : { reason, cause: latestWord(object), fix } };
-  };
-
-  const tried = source.metadata.annotations?.[credentialAnnotation] === address.credential;
-  if (!(tried && isSettled(source) && (await holdsOurs(source.status?.artifact?.revision)))) {
-    return behind(source, `Flux to fetch ${branch}`, `Check that the cluster can reach ${source.spec.url}.`);
-  }
-  if (!(isSettled(kustomization) && (await holdsOurs(revision)))) {
-    const fix = `Mend what the cause names under ${kustomization.spec.path} in Git.`;
-    return behind(kustomization, `Flux to apply ${source.status?.artifact?.revision}`, fix);
-  }
-  return { ...known, wait: controllers };
+    ...(object.kind === "GitRepository" && { [credentialAnnotation]: goal.credential }),
+  });
+  askedAt.set(object.kind, Date.now());
 }

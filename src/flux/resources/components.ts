@@ -1,16 +1,25 @@
 import { ProblemError } from "../../common/problem.ts";
+import { failed } from "../../engine/check.ts";
 import type { FieldChange } from "../../engine/diff.ts";
 import { type Marker, sameOwner } from "../../engine/marker.ts";
 import { absent, type ResourceType } from "../../engine/resource-type.ts";
 import { done, waiting } from "../../engine/step.ts";
-import { whenKnown } from "../../engine/value.ts";
-import { openKube } from "../../kube/client.ts";
+import { ifKnown, whenKnown } from "../../engine/value.ts";
+import { type KubeClient, openKube } from "../../kube/client.ts";
 import type { Cluster } from "../../kube/cluster.ts";
-import { firstDrift } from "../../kube/drift.ts";
-import { conditionOf, type KubeObject, kubeTypes, titleOfObject } from "../../kube/object.ts";
-import { markerOn, withMarker } from "../../kube/ownership.ts";
+import { conditionOf, type KubeObject, titleOfObject } from "../../kube/object.ts";
+import { markerAnnotation, markerOn, withMarker } from "../../kube/ownership.ts";
 import { summarise } from "../folder.ts";
-import { anchorCrd, type Installation, isCrd, isDeployment, readInstallation } from "../install/installation.ts";
+import { droppedVersions, movedNamespace, otherInstaller } from "../install/guards.ts";
+import {
+  type Installation,
+  isCrd,
+  isDeployment,
+  isNamespace,
+  type Product,
+  readInstallation,
+} from "../install/installation.ts";
+import { asApplied, outdated, surplus, type Wanted } from "../install/outdated.ts";
 import { uninstall } from "../install/uninstall.ts";
 
 /** Flux's namespace in a cluster. */
@@ -19,13 +28,16 @@ export interface InCluster {
   readonly namespace: string;
 }
 
-interface Desired {
-  readonly objects: readonly KubeObject[];
-  /** A kustomization in Git changes these objects, so what differs in the cluster may be meant. */
-  readonly customised: boolean;
+interface Address extends InCluster {
+  readonly product: Product;
+  readonly keepNamespace: boolean;
 }
 
-const isNamespace = (object: KubeObject) => object.kind === kubeTypes.namespace.kind;
+interface Desired extends Wanted {
+  /** Applied before the controllers, and then left to Flux. */
+  readonly extras: readonly KubeObject[];
+}
+
 // Each stage needs the one before. The namespace or the first CRD is what marks the installation as ours.
 const stages = [
   isNamespace,
@@ -34,39 +46,59 @@ const stages = [
   isDeployment,
 ];
 
-export const components: ResourceType<InCluster, Desired, Installation, { namespace: string }> = {
+/** The objects of Flux, or of Flux Operator. */
+export const components: ResourceType<Address, Desired, Installation, { namespace: string }> = {
   name: "flux/components",
 
-  async observe({ cluster, namespace }, context) {
+  async observe({ cluster, namespace, product, keepNamespace }, context) {
     const kube = await openKube(cluster, context);
-    const state = await readInstallation(kube, namespace);
+    const state = await readInstallation(kube, product, namespace);
     const evidence = [state.anchor ?? [], state.objects].flat();
-    const own = ownNamespace(state, context.marker);
-    if (evidence.length === 0 && !own) return absent;
-    const owner = evidence.length === 0 ? context.marker : evidence.map(markerOn).find(Boolean);
-    const found = { id: kube.idOf(anchorCrd), state, owner };
+    if (evidence.length === 0 && (keepNamespace || !ownNamespace(state, context.marker))) return absent;
+    const owner =
+      evidence.length === 0
+        ? context.marker
+        : state.anchor
+          ? markerOn(state.anchor)
+          : evidence.map(markerOn).find(Boolean);
+    const found = { id: kube.idOf(product.anchor), state, owner };
     if (!sameOwner(owner, context.marker)) return { ...found, status: "foreign" };
-    assertSameNamespace(state, namespace);
+    const moved = movedNamespace(state, namespace);
+    if (moved) throw new ProblemError(moved);
     const unready = state.objects.filter(isCrd).filter((crd) => conditionOf(crd, "Established")?.status !== "True");
     const pending = unready.length > 0 ? `not established: ${unready.map(titleOfObject).join(", ")}` : undefined;
     return { ...found, status: "ours", pending };
   },
 
-  diff({ desired, current }): FieldChange[] {
-    const wanted = whenKnown(desired);
-    if (!wanted) return [];
+  diff({ address, desired, current }): FieldChange[] {
+    const [wanted, product] = [whenKnown(desired), ifKnown(address.product)];
+    if (!wanted || !product) return [];
     const { version, components: controllers } = summarise(wanted.objects);
-    const upgrade = { field: "flux.version", from: summarise(current?.objects).version, to: version };
-    if (!current) return [upgrade, { field: "flux.components", to: controllers }];
-    const changes = outdated(wanted, current).map(({ change }) => change);
+    const upgrade = { field: product.versionField, from: summarise(current?.objects).version, to: version };
+    if (!current) return [upgrade, { field: "controllers", to: controllers }];
+    const changes = [
+      ...outdated(wanted, current).map(({ change }) => change),
+      ...surplus(wanted, current).map((object) => ({ field: titleOfObject(object), from: "present" })),
+    ];
     return changes.length > 0 && upgrade.from && upgrade.from !== version ? [upgrade] : changes;
   },
 
   outputs: (_, { namespace }) => ({ namespace }),
 
-  async converge({ address, desired, current }, context) {
+  async check({ address, desired, current, fields, goal }) {
+    const where = whenKnown(address);
+    if (!current || !where || goal === "destroy") return [];
+    const adoption = adopts(fields)
+      ? [otherInstaller(current, where.product), movedNamespace(current, where.namespace)]
+      : [];
+    const problems = [...adoption, droppedVersions(ifKnown(desired.objects) ?? [], current, where.product)];
+    return problems.flatMap((problem) => (problem ? [failed("the installation can be changed", problem)] : []));
+  },
+
+  async converge({ address, desired, current, fields }, context) {
     const kube = await openKube(address.cluster, context);
-    const live = current ?? (await readInstallation(kube, address.namespace));
+    const { marker } = context;
+    const live = current ?? (await readInstallation(kube, address.product, address.namespace));
     const leaving = [live.namespace ?? [], live.objects].flat().filter((object) => object.metadata.deletionTimestamp);
     if (leaving.length > 0) {
       return waiting("an earlier deletion to end", {
@@ -74,50 +106,35 @@ export const components: ResourceType<InCluster, Desired, Installation, { namesp
         fix: "Look for finalizers that hold these, or finish the uninstall with `garboard destroy`.",
       });
     }
+    if (adopts(fields)) return takeOver(kube, live, marker).then(() => done);
     // A namespace that was there before gets no marker, so an uninstall leaves it.
-    const borrowed = live.namespace && !ownNamespace(live, context.marker);
-    const marked = (object: KubeObject) =>
-      isNamespace(object) && borrowed ? object : withMarker(object, context.marker);
-    const objects = outdated(desired, live).map(({ object }) => marked(object));
-    if (objects.length === 0) return waiting("Flux's CRDs to be established");
+    const borrowed = live.namespace && !ownNamespace(live, marker);
+    const marked = (object: KubeObject) => (isNamespace(object) && borrowed ? object : withMarker(object, marker));
+    const changed = outdated(desired, live).map(({ object }) => marked(asApplied(object)));
+    const unwanted = surplus(desired, live);
+    if (changed.length + unwanted.length === 0) return waiting("the CRDs to be established");
+    const objects = changed.some(isDeployment) ? [...changed, ...desired.extras] : changed;
     for (const stage of stages) await Promise.all(objects.filter(stage).map((object) => kube.apply(object)));
+    await Promise.all(unwanted.map((object) => kube.delete(object)));
     return done;
   },
 
-  async remove({ cluster, namespace }, current, context) {
-    return uninstall(
-      await openKube(cluster, context),
-      namespace,
-      current.objects,
-      ownNamespace(current, context.marker),
-    );
+  async remove({ cluster, namespace, product, keepNamespace }, current, context) {
+    const own = keepNamespace ? undefined : ownNamespace(current, context.marker);
+    return uninstall(await openKube(cluster, context), product, namespace, current.objects, own);
   },
 };
+
+const adopts = (fields: readonly FieldChange[]) => fields.some(({ field }) => field === "owner");
 
 function ownNamespace({ namespace }: Installation, marker: Marker): KubeObject | undefined {
   return sameOwner(markerOn(namespace), marker) && !namespace?.metadata.deletionTimestamp ? namespace : undefined;
 }
 
-function assertSameNamespace({ anchor }: Installation, namespace: string): void {
-  const installed = anchor?.metadata.labels?.["app.kubernetes.io/instance"];
-  if (!installed || installed === namespace) return;
-  throw new ProblemError({
-    code: "immutable-change",
-    message: `Flux runs in the namespace ${installed}, and cannot be moved to ${namespace}.`,
-    fix: `Set flux.namespace back to ${installed}. To move Flux, destroy it under that name first; workloads stay.`,
-    field: "spec.flux.namespace",
-  });
-}
-
-function outdated({ objects, customised }: Desired, live: Installation): { object: KubeObject; change: FieldChange }[] {
-  const present = new Map([live.namespace ?? [], live.objects].flat().map((object) => [titleOfObject(object), object]));
-  // Once Flux applies the patches itself, one of them may delete an object. Flux cannot bring back its own controllers.
-  const selfManaged = customised && live.anchor?.metadata.labels?.["kustomize.toolkit.fluxcd.io/name"];
-  return objects.flatMap((object) => {
-    const field = titleOfObject(object);
-    const found = present.get(field);
-    if (!found) return selfManaged && !isDeployment(object) ? [] : [{ object, change: { field, to: "present" } }];
-    const drift = customised ? undefined : firstDrift({ ...object, status: null }, found);
-    return drift ? [{ object, change: { field, from: `another ${drift}`, to: "as in Git" } }] : [];
-  });
+/** Only the marker is written, so no pod restarts. The anchor comes last: it is what says that all is ours. */
+async function takeOver(kube: KubeClient, { namespace, anchor, objects }: Installation, marker: Marker): Promise<void> {
+  const mark = (object: KubeObject) => kube.annotate(object, markerAnnotation(marker));
+  const others = objects.filter((object) => !anchor || titleOfObject(object) !== titleOfObject(anchor));
+  await Promise.all([...others, ...(namespace && markerOn(namespace) ? [namespace] : [])].map(mark));
+  if (anchor) await mark(anchor);
 }

@@ -1,14 +1,14 @@
-import { causeOf } from "../../common/problem.ts";
-import { type Check, failed, undecided } from "../../engine/check.ts";
-import { diffFields } from "../../engine/diff.ts";
+import { causeOf, problemsOf } from "../../common/problem.ts";
+import { type Check, failed, passed } from "../../engine/check.ts";
 import { sameOwner } from "../../engine/marker.ts";
 import { absent, type ResourceType } from "../../engine/resource-type.ts";
 import type { Context } from "../../engine/session.ts";
 import { done, waiting } from "../../engine/step.ts";
 import { ifKnown, notKnown, whenKnown } from "../../engine/value.ts";
+import { connect } from "../../git/connection.ts";
 import { LostRaceError, NoPlaceError } from "../../git/faults.ts";
-import { hostOf } from "../../git/host.ts";
-import { checkMayPush } from "../../git/push-check.ts";
+import { checkBranchRules, checkMayPush } from "../../git/push-check.ts";
+import { type Signing, signCommit } from "../../git/signing.ts";
 import { fetchForWriting, folderAtHead, folderId, withBranch } from "../branch.ts";
 import {
   componentsFile,
@@ -24,20 +24,21 @@ import {
   syncFile,
   unlisted,
 } from "../folder.ts";
-import { type FluxObject, syncFields } from "../sync-objects.ts";
+import { changedFields, type FluxObject, syncFields } from "../sync-objects.ts";
 import { digestOf } from "../yaml.ts";
 
-interface Outputs {
-  readonly digest: string;
-  readonly customised: boolean;
+interface Desired extends Generated {
+  readonly author: { readonly name: string; readonly email: string };
+  readonly appendix: string | undefined;
+  readonly signing: Signing | undefined;
 }
 
 /** The folder that `flux bootstrap` would commit. It has no `remove`: destroy leaves it in Git. */
-export const files: ResourceType<FolderAddress, Generated, Folder, Outputs> = {
+export const files: ResourceType<FolderAddress, Desired, Folder, { digest: string }> = {
   name: "flux/files",
 
   async observe(address, context) {
-    const state = await look(address, context);
+    const state = await folderAtHead(address, context);
     if (state instanceof NoPlaceError || state.owners.length === 0) return absent;
     return {
       status: isForeign(state, context) ? "foreign" : "ours",
@@ -50,35 +51,39 @@ export const files: ResourceType<FolderAddress, Generated, Folder, Outputs> = {
   diff({ desired, current }) {
     const wanted = whenKnown(desired);
     if (!wanted) return [{ field: componentsFile, to: notKnown }];
-    const fields = diffFields(view(documentsOf(wanted)), current && view(current));
+    const fields = changedFields(view(documentsOf(wanted)), current && view(current));
     return current && !current.listed ? [...fields, { field: "kustomization.yaml", to: "restored" }] : fields;
   },
 
-  outputs: (folder) => ({ digest: contentDigest(folder), customised: folder.customised }),
+  outputs: (folder) => ({ digest: contentDigest(folder) }),
 
-  async forecast({ address, desired }, context) {
-    const [where, wanted] = [whenKnown(address), whenKnown(desired)];
-    const folder = where && (await look(where, context));
-    return {
-      digest: wanted ? contentDigest(documentsOf(wanted)) : notKnown,
-      customised: folder && !(folder instanceof NoPlaceError) ? folder.customised : notKnown,
-    };
+  async forecast({ desired }) {
+    const wanted = whenKnown(desired);
+    return { digest: wanted ? contentDigest(documentsOf(wanted)) : notKnown };
   },
 
-  async check({ address, action, goal }, context) {
+  async check({ address, desired, action, goal }, context) {
+    if (goal === "destroy") return [];
+    const signing = ifKnown(desired.signing);
+    const signs = signing && action !== "none" ? await checkSigning(signing, context) : [];
     const where = whenKnown(address);
-    if (!where || goal === "destroy") return [];
-    const folder = await look(where, context);
+    if (!where) return signs;
+    const folder = await folderAtHead(where, context);
     if (folder instanceof NoPlaceError)
       return folder.problems.map((problem) => failed("the files have a place", problem));
-    const checks = checkKustomization(folder, where, action === "create");
-    if (action === "none") return checks;
-    return [...checks, await checkMayPush(hostOf(where.repository, context).remote(), context)];
+    if (action === "none") return checkListed(folder, where);
+    const connection = await connect(where.repository, context);
+    const rights = [
+      checkMayPush(connection, context),
+      checkBranchRules(connection, where.branch, signing !== undefined),
+    ];
+    return [...checkListed(folder, where), ...signs, ...(await Promise.all(rights)).flat()];
   },
 
-  async converge({ address, desired }, context) {
+  async converge({ address, desired, fields }, context) {
+    const adopts = fields.some(({ field }) => field === "owner");
     try {
-      return await commit(address, desired, context);
+      return await commit(address, desired, adopts, context);
     } catch (error) {
       if (!(error instanceof LostRaceError)) throw error;
       return waiting("a turn to push", { cause: causeOf(error), retryAfterMs: 250 + Math.random() * 1000 });
@@ -89,13 +94,6 @@ export const files: ResourceType<FolderAddress, Generated, Folder, Outputs> = {
   queue: (address) => folderId({ ...address, path: "", namespace: "" }),
   place: async ({ repository }) => ifKnown(repository)?.host ?? "Git",
 };
-
-/** A branch that was deleted holds no files. That fails a check, so it stops an apply but not a destroy. */
-function look(address: FolderAddress, context: Context): Promise<Folder | NoPlaceError> {
-  return folderAtHead(address, context).catch((error: unknown) =>
-    error instanceof NoPlaceError ? error : Promise.reject(error),
-  );
-}
 
 function isForeign({ owners }: Folder, { marker }: Context): boolean {
   return owners.length > 0 && !sameOwner(owners[0], marker);
@@ -113,35 +111,40 @@ function view(documents: Pick<Folder, "components" | "sync">): Record<string, un
   };
 }
 
-function checkKustomization(folder: Folder, address: FolderAddress, isNew: boolean): Check[] {
-  const name = "the existing kustomization fits";
+function checkListed(folder: Folder, address: FolderAddress): Check[] {
   const missing = unlisted(folder).join(" and ");
-  if (missing) {
-    const message = `The kustomization in ${folderPath(address)} does not list ${missing}, so Flux would not manage itself.`;
-    return [failed(name, { code: "flux-kustomization", message, fix: `Add ${missing} to its resources.` })];
-  }
-  if (!folder.customised || !isNew) return [];
-  return [
-    undecided(name, {
-      code: "flux-kustomization",
-      message: `A kustomization changes the objects in ${folderPath(address)}. Flux starts without those changes and applies them at its first sync.`,
-      fix: "If the controllers need a change to start or to reach Git, apply the folder with `kubectl apply --server-side -k` while Garboard waits.",
-    }),
-  ];
+  if (!missing) return [];
+  const message = `The kustomization in ${folderPath(address)} does not list ${missing}, so Flux would not manage itself.`;
+  const fix = `Add ${missing} to its resources.`;
+  return [failed("the existing kustomization fits", { code: "flux-kustomization", message, fix })];
 }
 
-function commit(address: FolderAddress, desired: Generated, context: Context) {
+function checkSigning(signing: Signing, context: Context): Promise<Check[]> {
+  const name = "the commit can be signed";
+  return signCommit("A trial, not a commit.\n", signing, context).then(
+    () => [passed(name)],
+    (error: unknown) => problemsOf(error).map((problem) => failed(name, problem)),
+  );
+}
+
+function commit(address: FolderAddress, desired: Desired, adopts: boolean, context: Context) {
   return withBranch(address, context, async (clone) => {
     // The branch may have moved since it was observed, so ownership is judged again on the commit's parent.
     const parent = await clone.head(address.branch);
     const folder = parent ? await fetchForWriting(clone, parent, address) : emptyFolder;
+    const foreign = isForeign(folder, context);
     const written = folder.listed && contentDigest(folder) === contentDigest(documentsOf(desired));
-    if (written || isForeign(folder, context)) return waiting("a fresh look at the branch, which has moved");
+    if (foreign ? !adopts : written) return waiting("a fresh look at the branch, which has moved");
     const path = folderPath(address);
     const texts = [...printFolder(desired, folder, context.marker)];
-    const verb = folder.owners.length === 0 ? "Add" : "Update";
-    const message = `${verb} Flux ${summarise(desired.components).version} manifests in ${path}\n`;
-    await clone.push(address.branch, parent, new Map(texts.map(([name, text]) => [`${path}/${name}`, text])), message);
+    const verb = foreign ? "Take over" : folder.owners.length === 0 ? "Add" : "Update";
+    const { author, appendix, signing } = desired;
+    const subject = `${verb} Flux ${summarise(desired.components).version} manifests in ${path}`;
+    await clone.push(address.branch, parent, new Map(texts.map(([name, text]) => [`${path}/${name}`, text])), {
+      message: `${[subject, appendix?.trim()].filter(Boolean).join("\n\n")}\n`,
+      author,
+      sign: signing && ((payload) => signCommit(payload, signing, context)),
+    });
     return done;
   });
 }

@@ -1,118 +1,102 @@
 import { diffFields } from "../../engine/diff.ts";
-import { sameOwner } from "../../engine/marker.ts";
-import { absent, type ResourceType } from "../../engine/resource-type.ts";
-import type { Marked } from "../../engine/scope.ts";
-import type { Context } from "../../engine/session.ts";
-import { done } from "../../engine/step.ts";
+import type { ResourceType } from "../../engine/resource-type.ts";
 import { ifKnown, notKnown, type Planned } from "../../engine/value.ts";
 import {
-  fingerprintOf,
   generatePrivateKey,
   type KeyAlgorithm,
   type PublicKey,
   publicKeyOf,
+  readPublicKey,
 } from "../../git/ssh-key.ts";
-import { openKube } from "../../kube/client.ts";
-import { type KubeObject, kubeTypes, named } from "../../kube/object.ts";
-import { markerOn, withMarker } from "../../kube/ownership.ts";
-import type { InCluster } from "./components.ts";
-
-interface Address extends InCluster {
-  readonly name: string;
-}
+import { type KeyPlace, register } from "./deploy-key.ts";
+import { checkTrust, diffTrust, knownHostsToStore, type Trust } from "./host-trust.ts";
+import { observeSecret, removeSecret, type SecretAddress, type SecretState, versionOf, writeSecret } from "./secret.ts";
 
 interface Desired {
-  /** Undefined keeps whatever key is there. */
+  /** Where one of these three is undefined, whatever key is there may stay. */
   readonly algorithm: KeyAlgorithm | undefined;
-  readonly knownHosts: string;
+  readonly bits: number | undefined;
+  readonly rotation: string | undefined;
+  readonly trust: Trust;
+  /** Null on a host with no API. */
+  readonly place: KeyPlace | null;
+  readonly readOnly: boolean;
 }
 
-interface State {
-  readonly identity: string;
+interface State extends SecretState {
   /** Worked out from the private key, since that is what the controller uses. */
   readonly publicKey: PublicKey | undefined;
-  readonly knownHosts: string;
-}
-
-interface Secret extends KubeObject {
-  readonly type?: string;
-  readonly data?: Readonly<Record<string, string>>;
 }
 
 const defaultAlgorithm = "ed25519";
-const labels = { "garboard.dev/holds": "git-credential" };
-const secretAt = ({ name, namespace }: Address) => named(kubeTypes.secret, name, namespace);
-const encode = (text: string) => Buffer.from(text).toString("base64");
+const rotationAnnotation = "garboard.dev/rotation";
+/** On a copy of the user's own key, which must never become a deploy key. */
+export const givenAnnotation = "garboard.dev/given";
 
-/** The only place where the private key exists. It is written before the host hears of the key. */
-export const keySecret: ResourceType<Address, Desired, State, { publicKey: string }> = {
+/** The only place where the private key exists. */
+export const keySecret: ResourceType<SecretAddress, Desired, State, { publicKey: string; version: string }> = {
   name: "flux/key-secret",
 
   async observe(address, context) {
-    const kube = await openKube(address.cluster, context);
-    const secret = await kube.get<Secret>(secretAt(address));
-    if (!secret) return absent;
-    const { redactor } = context.session;
-    const decode = (data = "") => Buffer.from(data, "base64").toString();
-    const identity = redactor.hide(decode(redactor.hide(secret.data?.identity)));
-    const state = { identity, publicKey: publicKeyOf(identity), knownHosts: decode(secret.data?.known_hosts) };
-    const owner = markerOn(secret);
-    return { status: sameOwner(owner, context.marker) ? "ours" : "foreign", id: kube.idOf(secret), state, owner };
+    const found = await observeSecret(address, context);
+    if (found.status === "absent") return found;
+    const { keys, object } = found.state;
+    const given = object.metadata.annotations?.[givenAnnotation];
+    const publicKey = given ? undefined : await readPublicKey(keys.identity ?? "", keys.password);
+    return { ...found, state: { ...found.state, publicKey } };
   },
 
-  diff({ desired, current }) {
-    const algorithm = current?.publicKey?.algorithm;
-    const view = (key: unknown, knownHosts: string | undefined) => ({
-      "git.auth.keyAlgorithm": key,
-      known_hosts: knownHosts === undefined ? undefined : describeHosts(knownHosts),
-    });
-    const wanted = view(desired.algorithm ?? algorithm ?? defaultAlgorithm, ifKnown(desired.knownHosts));
-    return diffFields(wanted, current && view(algorithm, current.knownHosts));
-  },
+  diff: ({ desired, current }) => [
+    ...keyChanges(desired, current),
+    ...diffTrust(ifKnown(desired.trust), current?.keys.known_hosts),
+  ],
 
-  outputs: ({ publicKey }) => ({ publicKey: publicKey?.line ?? notKnown }),
+  outputs: (state) => ({ publicKey: state.publicKey?.line ?? notKnown, version: versionOf(state) }),
 
-  forecast: async ({ desired, current }) => (keepsKey(desired, current) ? {} : { publicKey: notKnown }),
+  forecast: async ({ desired, current }) => ({
+    version: notKnown,
+    ...(keyChanges(desired, current).length > 0 && { publicKey: notKnown }),
+  }),
+
+  check: async ({ desired, current, goal }) =>
+    goal === "apply" ? checkTrust(ifKnown(desired.trust), current?.keys.known_hosts) : [],
 
   async converge({ address, desired, current }, context) {
-    const kept = keepsKey(desired, current) ? current?.identity : undefined;
-    const { redactor } = context.session;
-    const identity = redactor.hide(kept ?? (await generatePrivateKey(desired.algorithm ?? defaultAlgorithm)));
-    const data = {
-      identity: redactor.hide(encode(identity)),
-      "identity.pub": encode(`${publicKeyOf(identity)?.line}\n`),
-      known_hosts: encode(desired.knownHosts),
-    };
-    const { name, namespace, cluster } = address;
-    const secret: Secret = { ...kubeTypes.secret, metadata: { name, namespace, labels }, type: "Opaque", data };
-    await (await openKube(cluster, context)).apply(withMarker(secret, context.marker));
-    return done;
+    const known_hosts = knownHostsToStore(desired.trust, current?.keys.known_hosts);
+    const rotation = desired.rotation ?? current?.object.metadata.annotations?.[rotationAnnotation];
+    const annotations = rotation === undefined ? undefined : { [rotationAnnotation]: rotation };
+    const write = (keys: Record<string, string>) =>
+      writeSecret(address, { keys: { ...keys, known_hosts }, annotations }, current, context);
+    if (current?.publicKey && keyChanges(desired, current).length === 0) {
+      const { identity = "", password } = current.keys;
+      return write({ identity, "identity.pub": `${current.publicKey.line}\n`, ...(password && { password }) });
+    }
+    const algorithm = algorithmFor(desired, current);
+    const bits = desired.bits ?? (algorithm === current?.publicKey?.algorithm ? current.publicKey.bits : undefined);
+    const identity = context.session.redactor.hide(await generatePrivateKey({ algorithm, bits }));
+    const line = publicKeyOf(identity)?.line ?? "";
+    // A credential that works is given up only once the host has taken its successor.
+    if (current && desired.place) await register(desired.place, line, desired.readOnly, context);
+    return write({ identity, "identity.pub": `${line}\n` });
   },
 
-  async remove(address, _, context) {
-    await (await openKube(address.cluster, context)).delete(secretAt(address));
-    return done;
-  },
+  remove: removeSecret,
 };
 
-/** For a sweep: after `secretName` changes, the old private key must not stay behind. */
-export async function listKeySecrets(where: InCluster, part: string, context: Context): Promise<Marked[]> {
-  const kube = await openKube(where.cluster, context);
-  const secrets = await kube.list(kubeTypes.secret, { namespace: where.namespace, labels });
-  return secrets
-    .filter((secret) => sameOwner(markerOn(secret), { ...context.marker, part }))
-    .map((secret) => {
-      const { name } = secret.metadata;
-      const label = `Secret ${where.namespace}/${name}`;
-      return { type: keySecret as ResourceType, id: kube.idOf(secret), part, label, address: { ...where, name } };
-    });
+function algorithmFor({ algorithm }: Planned<Desired>, current: State | undefined): KeyAlgorithm {
+  return ifKnown(algorithm) ?? current?.publicKey?.algorithm ?? defaultAlgorithm;
 }
 
-function keepsKey({ algorithm }: Planned<Desired>, current: State | undefined): boolean {
-  return current?.publicKey !== undefined && (algorithm === undefined || algorithm === current.publicKey.algorithm);
-}
-
-function describeHosts(knownHosts: string): string[] {
-  const lines = [...knownHosts.matchAll(/^(\S+) (\S+ \S+)/gm)];
-  return lines.map(([, host, key = ""]) => `${host} ${fingerprintOf(key)}`).sort();
+function keyChanges(desired: Planned<Desired>, current: State | undefined) {
+  const view = (...[algorithm, bits, rotation]: unknown[]) => ({
+    "git.auth.keyAlgorithm": algorithm,
+    "git.auth.keyBits": bits,
+    "git.auth.rotation": rotation,
+  });
+  const { algorithm, bits } = current?.publicKey ?? {};
+  const rotation = current?.object.metadata.annotations?.[rotationAnnotation];
+  return diffFields(
+    view(algorithmFor(desired, current), desired.bits, desired.rotation),
+    current && view(algorithm, bits, rotation),
+  );
 }

@@ -1,36 +1,30 @@
-import { ProblemError } from "../../common/problem.ts";
-import { failed, passed } from "../../engine/check.ts";
-import type { ResourceType } from "../../engine/resource-type.ts";
-import { done } from "../../engine/step.ts";
-import { notKnown } from "../../engine/value.ts";
-import type { KubeObject } from "../../kube/object.ts";
-import type { InstallOptions } from "../install/options.ts";
-import { loadRelease } from "../install/release.ts";
+import type { Context } from "../../engine/session.ts";
+import { renderOperator } from "../install/operator.ts";
+import { loadOperatorRelease, loadRelease } from "../install/release.ts";
 import { renderComponents } from "../install/render.ts";
+import type { Spec } from "../spec/schema.ts";
+import { prerequisite } from "./prerequisite.ts";
 
-type Objects = readonly KubeObject[];
+type Address = { readonly options: Spec["flux"] };
 
-/** The rendered components. A release that cannot be had fails a check, so it stops an apply but never a destroy. */
-export const release: ResourceType<{ options: InstallOptions }, object, Objects | ProblemError, { objects: Objects }> =
-  {
-    name: "flux/release",
-    readsOnly: true,
-    async observe({ options }, context) {
-      const id = `flux release ${options.version}`;
-      const state = await context.session
-        .shared(id, () => loadRelease(options.version, context))
-        .then((files) => renderComponents(files, options))
-        .catch((error: unknown) => (error instanceof ProblemError ? error : Promise.reject(error)));
-      return { status: "met", id, state };
-    },
-    diff: () => [],
-    outputs: (state) => ({ objects: state instanceof ProblemError ? notKnown : state }),
-    async check({ current, goal }) {
-      if (goal === "destroy") return [];
-      const name = "the Flux release is available and verified";
-      return current instanceof ProblemError
-        ? current.problems.map((problem) => failed(name, problem))
-        : [passed(name)];
-    },
-    converge: async () => done,
-  };
+export const release = prerequisite({
+  name: "flux/release",
+  claim: "the Flux release is available and verified",
+  async load({ options }: Address, context: Context) {
+    const { version } = options;
+    return renderComponents(
+      await context.session.shared(`flux release ${version}`, () => loadRelease(version, context)),
+      options,
+    );
+  },
+});
+
+export const operatorRelease = prerequisite({
+  name: "flux/operator-release",
+  claim: "the Flux Operator release is available and verified",
+  async load({ options }: Address, context: Context) {
+    const { version } = options.operator;
+    const files = await context.session.shared(`flux operator ${version}`, () => loadOperatorRelease(version, context));
+    return renderOperator(files, options);
+  },
+});

@@ -1,24 +1,30 @@
-import { failed } from "../../engine/check.ts";
-import { diffFields } from "../../engine/diff.ts";
 import { absent, type ResourceType } from "../../engine/resource-type.ts";
-import { done } from "../../engine/step.ts";
+import { done, waiting } from "../../engine/step.ts";
 import { ifKnown } from "../../engine/value.ts";
-import { cleanPath } from "../../git/names.ts";
-import { parseRepository, repositoryId } from "../../git/url.ts";
+import type { Repository } from "../../git/repository.ts";
 import { openKube } from "../../kube/client.ts";
-import { readSync, type SyncObjects, syncFields } from "../sync-objects.ts";
+import { deleteWorkloads } from "../install/workloads.ts";
+import { changedFields, readSync, type SyncObjects, syncFields } from "../sync-objects.ts";
 import type { InCluster } from "./components.ts";
+import { checkStaysInPlace } from "./place-guard.ts";
 
 interface Desired {
+  readonly repository: Repository;
+  readonly generated: SyncObjects;
+  /** With the patches from Git, as far as we can build them. */
   readonly objects: SyncObjects;
   readonly customised: boolean;
 }
+
+type SyncType = ResourceType<InCluster, Desired, Partial<SyncObjects>, object>;
+
+const optionalSettings = ["secretRef", "provider", "recurseSubmodules", "sparseCheckout"] as const;
 
 /**
  * The GitRepository and Kustomization. They belong to whoever owns the components, and go with them:
  * deleting a Kustomization while Flux runs would delete the cluster's workloads.
  */
-export const sync: ResourceType<InCluster, Desired, Partial<SyncObjects>, object> = {
+export const sync: SyncType = {
   name: "flux/sync",
 
   async observe({ cluster, namespace }, context) {
@@ -29,40 +35,49 @@ export const sync: ResourceType<InCluster, Desired, Partial<SyncObjects>, object
   },
 
   diff({ desired, current }) {
-    const wanted = syncFields(ifKnown(desired.objects) ?? {});
-    // A patch may set the interval. The other fields say where the patches themselves come from.
-    if (current && desired.customised !== false) wanted["git.interval"] = undefined;
-    return diffFields(wanted, current && syncFields(current));
+    const wanted = syncFields(ifKnown(desired.objects) ?? ifKnown(desired.generated) ?? {});
+    const changes = changedFields(wanted, current && syncFields(current));
+    if (!current || desired.customised === false) return changes;
+    // A patch may set the interval and add settings. The rest says where the patches themselves come from.
+    return changes.filter(
+      ({ field, from, to }) => to !== undefined && (field !== "git.interval" || from === undefined),
+    );
   },
 
   outputs: () => ({}),
 
-  async check({ fields, goal }) {
-    if (goal === "destroy") return [];
-    const moves = fields.filter(({ field, from, to }) => from && placeIn(field, from) !== placeIn(field, to));
-    return moves.map(({ field, from, to }) =>
-      failed("Flux keeps its repository and path", {
-        code: "immutable-change",
-        message: `${field} would change from ${from} to ${to}, and Flux would delete every workload that the new place lacks.`,
-        fix: "Restore the old value. To move, destroy this FluxBootstrap with the old value, which keeps workloads, then apply the new one.",
-        field: `spec.${field}`,
-      }),
-    );
+  async check({ desired, fields, goal }) {
+    const repository = ifKnown(desired.repository);
+    return repository && goal === "apply" ? checkStaysInPlace(fields, repository) : [];
   },
 
   async converge({ address, desired, current, fields }, context) {
     const kube = await openKube(address.cluster, context);
+    const { source, kustomization } = desired.objects;
     const differs = (isPath: boolean) => fields.some(({ field }) => (field === "git.path") === isPath);
-    if (!current?.source || differs(false)) await kube.apply(desired.objects.source);
-    if (!current?.kustomization || differs(true)) await kube.apply(desired.objects.kustomization);
+    if (!current?.source || differs(false)) await kube.apply(source);
+    // Flux owns these too once it has synced, and cannot drop them while they keep it from fetching.
+    const dropped = optionalSettings.filter((key) => current?.source?.spec[key] !== undefined && !(key in source.spec));
+    if (dropped.length > 0 && !desired.customised) {
+      await kube.patch(source, { spec: Object.fromEntries(dropped.map((key) => [key, null])) });
+    }
+    if (!current?.kustomization || differs(true)) await kube.apply(kustomization);
     return done;
   },
 };
 
-/** The place that a field names, however it is spelled. Undefined for a field that is free to change. */
-function placeIn(field: string, value: unknown): string | undefined {
-  if (field === "git.path") return cleanPath(String(value));
-  if (field !== "git.url") return undefined;
-  const repository = parseRepository(String(value));
-  return "fix" in repository ? String(value) : repositoryId(repository);
-}
+/** For `uninstall.deleteWorkloads`: removed while Flux still runs, so that it prunes. */
+export const syncWithWorkloads: SyncType = {
+  ...sync,
+  async remove({ cluster, namespace }, current, context) {
+    const kube = await openKube(cluster, context);
+    const left = await deleteWorkloads(kube, namespace, current);
+    if (left)
+      return waiting("Flux to delete the workloads", {
+        cause: left,
+        fix: "See `garboard status`. To leave them, remove uninstall.deleteWorkloads.",
+      });
+    if (current.source) await kube.delete(current.source);
+    return done;
+  },
+};

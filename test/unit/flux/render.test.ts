@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { deadEnd } from "../../../src/flux/health.ts";
+import { objectFault } from "../../../src/flux/diagnosis/objects.ts";
 import { installOptions } from "../../../src/flux/install/options.ts";
 import { renderComponents } from "../../../src/flux/install/render.ts";
 import { renderSync } from "../../../src/flux/sync-objects.ts";
@@ -96,6 +96,6 @@ test("Stalled ends a wait only when it is about the current generation", () => {
       conditions: [{ type: "Stalled", status: "True", reason: "URLInvalid", message: "bad", observedGeneration }],
     },
   });
-  expect(deadEnd(stalled(2))).toMatchObject({ code: "flux-stalled", cause: "URLInvalid: bad" });
-  expect(deadEnd(stalled(1))).toBeUndefined();
+  expect(objectFault(stalled(2)).problem).toMatchObject({ code: "flux-stalled", cause: "URLInvalid: bad" });
+  expect(objectFault(stalled(1))).toBeUndefined();
 });

@@ -21,6 +21,8 @@ function repository(...options) {
   return folder;
 }
 
+const by = (message) => ({ message, author: { name: "Test", email: "test@example.com" } });
+
 function cloneOf(folder) {
   const [scratch, url] = [repository("--bare"), `file://${folder}`];
   const git = async (args, input) => {
@@ -37,15 +39,15 @@ test("the first commit starts an empty repository, and of two on one parent the 
   const remote = repository("--bare");
   const [first, second] = [cloneOf(remote), cloneOf(remote)];
   expect(await first.head("main")).toBeUndefined();
-  await first.push("main", undefined, new Map([["grüne wiese/a.yaml", "a\n"]]), "One");
-  await expect(second.push("main", undefined, new Map([["b.yaml", "b\n"]]), "Two")).rejects.toThrow(LostRaceError);
+  await first.push("main", undefined, new Map([["grüne wiese/a.yaml", "a\n"]]), by("One"));
+  await expect(second.push("main", undefined, new Map([["b.yaml", "b\n"]]), by("Two"))).rejects.toThrow(LostRaceError);
   const head = await second.head("main");
-  await second.fetch(head);
-  await second.push("main", head, new Map([["b.yaml", "b\n"]]), "Two");
+  await second.fetch(head, "main");
+  await second.push("main", head, new Map([["b.yaml", "b\n"]]), by("Two"));
   expect(await second.readFolder(head, "grüne wiese", () => true)).toEqual(new Map([["a.yaml", "a\n"]]));
   expect(gitIn(remote, ["ls-tree", "-rz", "--name-only", "main"])).toBe("b.yaml\0grüne wiese/a.yaml\0");
   await expect(second.head("mian")).rejects.toMatchObject({ problems: [{ fix: expect.stringContaining('"main"') }] });
-  await expect(second.fetch("1".repeat(40))).rejects.toThrow(UnknownCommitError);
+  await expect(second.fetch("1".repeat(40), "main")).rejects.toThrow(UnknownCommitError);
 });
 
 test("a link or a file on the way is neither followed nor replaced", async () => {
@@ -60,7 +62,7 @@ test("a link or a file on the way is neither followed nor replaced", async () =>
   gitIn(remote, ["commit", "-qm", "Start"]);
   const clone = cloneOf(remote);
   const head = await clone.head("main");
-  await clone.fetch(head);
+  await clone.fetch(head, "main");
   await clone.assertRoomFor(head, ["plain/flux/sync.yaml", "plain/new/sync.yaml", "new/sync.yaml"]);
   for (const [path, obstacle] of [
     ["link/flux/sync.yaml", "link"],

@@ -1,18 +1,13 @@
 import { createHash, createPublicKey } from "node:crypto";
 import ssh2 from "ssh2";
 import { expect, test } from "vitest";
-import {
-  fingerprintOf,
-  generatePrivateKey,
-  keyAlgorithms,
-  knownHostsFor,
-  publicKeyOf,
-} from "../../../src/git/ssh-key.ts";
+import { knownHostsFor } from "../../../src/git/known-hosts.ts";
+import { fingerprintOf, generatePrivateKey, keyAlgorithms, publicKeyOf } from "../../../src/git/ssh-key.ts";
 
 test.each(keyAlgorithms)(
   "another SSH library reads the %s public key as that of the private key",
   async (algorithm) => {
-    const privateKey = await generatePrivateKey(algorithm);
+    const privateKey = await generatePrivateKey({ algorithm });
     const publicKey = publicKeyOf(privateKey);
     const parsed = ssh2.utils.parseKey(publicKey.line);
     const jwk = (pem) => createPublicKey(pem).export({ format: "jwk" });
@@ -29,6 +24,6 @@ test("a damaged private key has no public key", () => {
 });
 
 test("known_hosts names any port but 22", () => {
-  expect(knownHostsFor("github.com", 22, ["a 1", "b 2"])).toBe("github.com a 1\ngithub.com b 2\n");
-  expect(knownHostsFor("ssh.github.com", 443, ["a 1"])).toBe("[ssh.github.com]:443 a 1\n");
+  expect(knownHostsFor({ host: "github.com", port: 22 }, ["a 1", "b 2"])).toBe("github.com a 1\ngithub.com b 2\n");
+  expect(knownHostsFor({ host: "ssh.github.com", port: 443 }, ["a 1"])).toBe("[ssh.github.com]:443 a 1\n");
 });

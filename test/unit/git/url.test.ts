@@ -2,9 +2,10 @@ import { spawnSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { apiBase } from "../../../src/git/hosts/github.ts";
-import { githubToken } from "../../../src/git/hosts/github-token.ts";
 import { cleanPath, isBranchName, isFolderPath } from "../../../src/git/names.ts";
-import { httpsUrl, parseRepository, repositoryId, sshUrl } from "../../../src/git/url.ts";
+import { httpsUrl, repositoryId, sshUrl } from "../../../src/git/repository.ts";
+import { boundToken } from "../../../src/git/token.ts";
+import { parseRepository } from "../../../src/git/url.ts";
 
 const seeded = { seed: 20240412, numRuns: 300 };
 
@@ -42,7 +43,32 @@ describe("repository URLs", () => {
     ["https://git.example:8443/a/b", "ssh://git@git.example/a/b.git", "https://git.example:8443/api/v3"],
   ])("%s is fetched from %s and managed at %s", (url, ssh, api) => {
     const repository = parseRepository(url);
-    expect([sshUrl(repository), apiBase(repository.host)]).toEqual([ssh, api]);
+    expect([sshUrl(repository), apiBase(repository)]).toEqual([ssh, api]);
+  });
+
+  test.each([
+    "https://dev.azure.com/acme/My%20Team/_git/fleet",
+    "https://acme@dev.azure.com/acme/My%20Team/_git/fleet/",
+    "https://acme.visualstudio.com/DefaultCollection/My%20Team/_git/fleet",
+    "git@ssh.dev.azure.com:v3/acme/My%20Team/fleet",
+  ])("%s is one Azure DevOps repository", (url) => {
+    expect([httpsUrl, sshUrl].map((spell) => spell(parseRepository(url)))).toEqual([
+      "https://dev.azure.com/acme/My%20Team/_git/fleet",
+      "ssh://git@ssh.dev.azure.com/v3/acme/My%20Team/fleet",
+    ]);
+  });
+
+  test.each([
+    ["git@gitlab.com:a.b/sub/c", {}, "ssh://git@gitlab.com/a.b/sub/c.git"],
+    ["forgejo@code.example:a/b", { provider: "Gitea" }, "ssh://forgejo@code.example/a/b.git"],
+    [
+      "https://code.example/a/b",
+      { provider: "Gitea", sshHost: "me@ssh.example:2222" },
+      "ssh://me@ssh.example:2222/a/b.git",
+    ],
+    ["ssh://me@code.example/~/srv/fleet", { fallback: "Git" }, "ssh://me@code.example/~/srv/fleet"],
+  ])("%s with %j is fetched from %s", (url, hints, ssh) => {
+    expect(sshUrl(parseRepository(url, hints))).toBe(ssh);
   });
 
   test.each([
@@ -52,8 +78,11 @@ describe("repository URLs", () => {
     ["https://github.com/acme/fleet/tree/main/clusters", "ssh://git@github.com/acme/fleet.git"],
     ["https://me:hunter2@github.com/acme/fleet", "Remove everything before the host"],
     ["https://hunter2@github.com/acme/fleet", "Remove everything before the host"],
-    ["https://gitlab.com/acme/fleet", "on GitHub"],
-    ["http://github.com/acme/fleet", "Write it like"],
+    ["https://gitlab.com/acme/sub/fleet/-/tree/main", "ssh://git@gitlab.com/acme/sub/fleet.git"],
+    ["git@octo.ghe.com:a/b", "ssh://octo@octo.ghe.com/a/b.git"],
+    ["https://hunter2@dev.azure.com/acme/p/_git/r", "Remove everything before the host"],
+    ["https://dev.azure.com/acme/p/r", "/_git/"],
+    ["http://github.com/acme/fleet", "allowInsecureHttp"],
     ["https://github.com/acme/x/../fleet", "Write it like"],
     ["ssh://-oProxyCommand=x/acme/fleet", "Write it like"],
   ])("%s is refused with the way out", (url, fix) => {
@@ -79,17 +108,19 @@ test("a path stays inside the checkout", () => {
   expect(bad.filter(isFolderPath)).toEqual([]);
 });
 
-describe("tokens", () => {
-  test("GITHUB_TOKEN goes to another host only when the environment binds it there", () => {
-    expect(githubToken("github.com", { GITHUB_TOKEN: "public\n" }).value).toBe("public");
-    expect(() => githubToken("git.example", { GITHUB_TOKEN: "public" })).toThrow("no token for git.example");
-    const bound = { GITHUB_TOKEN: "inner", GITHUB_SERVER_URL: "https://git.example/" };
-    expect(githubToken("git.example", bound).value).toBe("inner");
-    expect(() => githubToken("github.com", bound)).toThrow("no token for github.com");
-  });
-
-  test("an enterprise token never goes to github.com", () => {
-    expect(githubToken("git.example", { GH_ENTERPRISE_TOKEN: "inner", GITHUB_TOKEN: "public" }).value).toBe("inner");
-    expect(() => githubToken("github.com", { GH_ENTERPRISE_TOKEN: "inner" })).toThrow("no token for github.com");
-  });
+test.each([
+  ["GitHub", "github.com", { GITHUB_TOKEN: "t\n" }, true, "t"],
+  ["GitHub", "git.example", { GITHUB_TOKEN: "t" }, true, undefined],
+  ["GitHub", "git.example", { GITHUB_TOKEN: "t", GITHUB_SERVER_URL: "https://git.example/" }, false, "t"],
+  ["GitHub", "github.com", { GITHUB_TOKEN: "t", GITHUB_SERVER_URL: "https://git.example/" }, true, undefined],
+  ["GitHub", "git.example", { GH_ENTERPRISE_TOKEN: "t", GITHUB_TOKEN: "other" }, true, "t"],
+  ["GitHub", "github.com", { GH_ENTERPRISE_TOKEN: "t" }, true, undefined],
+  ["GitHub", "git.example", { GH_ENTERPRISE_TOKEN: "t" }, false, undefined],
+  ["GitHub", "git.example", { GH_ENTERPRISE_TOKEN: "t", GH_HOST: "git.example" }, false, "t"],
+  ["GitLab", "gitlab.com", { GITLAB_TOKEN: "t" }, false, "t"],
+  ["GitLab", "gitlab.example", { GITLAB_TOKEN: "t" }, true, undefined],
+  ["Gitea", "git.example", { GITEA_TOKEN: "t", GITEA_HOST: "git.example" }, false, "t"],
+  ["Git", "git.example", { GIT_PASSWORD: "t" }, true, undefined],
+])("the token for %s at %s, from %j (the author's own: %s), is %s", (provider, host, settings, own, expected) => {
+  expect(boundToken({ provider, host }, settings, own)?.value).toBe(expected);
 });

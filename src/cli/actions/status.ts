@@ -1,0 +1,77 @@
+import type { Problem } from "../../common/problem.ts";
+import { visitorContext } from "../../engine/describe.ts";
+import { manifestTitle } from "../../engine/manifest.ts";
+import { createPlan } from "../../engine/plan.ts";
+import { type PlanReport, reportPlan } from "../../engine/plan-report.ts";
+import { diagnoseFlux } from "../../kinds/flux-status.ts";
+import { KubeClient } from "../../kube/client.ts";
+import { openKubeconfig } from "../../kube/kubeconfig.ts";
+import { type Invocation, invoke } from "../invocation.ts";
+import type { CommonOptions } from "../options.ts";
+import { paint } from "../render/style.ts";
+
+export interface StatusOptions extends CommonOptions {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly namespace: string;
+}
+
+export function status(options: StatusOptions): Promise<void> {
+  return invoke(options, async (invocation) => {
+    const { data, lines } = await (options.file ? ofManifests(invocation) : ofCluster(invocation, options));
+    if (options.json) invocation.printJson(data);
+    else invocation.print(lines.join("\n"));
+    return data.ready ? 0 : 1;
+  });
+}
+
+async function ofManifests(invocation: Invocation) {
+  const graph = await invocation.load();
+  const report = reportPlan(await invocation.phase("reading", (run) => createPlan(graph, { goal: "apply" }, run)));
+  const manifests = graph.expansions.map(({ manifest }) => stateOf(manifestTitle(manifest), report));
+  const lines = manifests.flatMap(({ manifest, state, waits, changes, problems }) => [
+    `${manifest}: ${paint(state === "Ready" ? "green" : "yellow", state)}`,
+    ...waits.map(({ label, wait }) => `  ${label}: ${wait}`),
+    ...changes.map(({ label, action }) => `  ${label}: needs ${action}`),
+    ...problems.flatMap((problem) => [`  ${problem.message}`, ...details(problem)]),
+  ]);
+  return { data: { ready: manifests.every(({ state }) => state === "Ready"), manifests }, lines };
+}
+
+function stateOf(manifest: string, report: PlanReport) {
+  const own = <Item extends { readonly manifest?: string }>(items: readonly Item[]) =>
+    items.filter((item) => item.manifest === manifest);
+  const all = own(report.changes);
+  const waits = all
+    .filter(({ action }) => action === "wait")
+    .map(({ label, note }) => ({ label, wait: note ?? "not ready" }));
+  const changes = all
+    .filter(({ action }) => !["none", "wait", "unknown"].includes(action))
+    .map(({ label, action }) => ({ label, action }));
+  const states = [
+    ["Failed", own(report.problems).length > 0],
+    ["Unknown", all.some(({ action }) => action === "unknown")],
+    ["Missing", changes.length > 0 && all.every(({ action }) => action === "create")],
+    ["OutOfDate", changes.length > 0],
+    ["Waiting", waits.length > 0],
+  ] as const;
+  const state = states.find(([, applies]) => applies)?.[0] ?? "Ready";
+  return { manifest, state, waits, changes, problems: own([...report.problems, ...report.warnings]) };
+}
+
+async function ofCluster(invocation: Invocation, { kubeconfig: path, context, namespace }: StatusOptions) {
+  const kubeconfig = await openKubeconfig({ path, context }, invocation.session);
+  const flux = await invocation.phase("reading", async (run) =>
+    diagnoseFlux(new KubeClient(await kubeconfig.connect(), visitorContext(run).http), namespace),
+  );
+  const lines = flux.objects.flatMap(({ kind, namespace, name, ready, message, problem }) => [
+    `${kind} ${namespace}/${name}: ${ready ? paint("green", "Ready") : paint("yellow", "Not ready")}: ${message}`,
+    ...(problem ? details(problem) : []),
+  ]);
+  const heading = `Flux ${flux.version ?? "of unknown version"} in context ${kubeconfig.context}`;
+  return { data: { context: kubeconfig.context, ...flux }, lines: [heading, ...lines] };
+}
+
+function details({ cause, fix }: Problem): string[] {
+  return [...(cause ? [`    cause: ${cause.replace(/\s+/g, " ")}`] : []), `    fix:   ${fix}`];
+}

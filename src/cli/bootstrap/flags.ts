@@ -1,0 +1,67 @@
+import type { CommonOptions } from "../options.ts";
+
+export type Subcommand = "github" | "gitlab" | "gitea" | "git";
+
+type Texts =
+  | "kubeconfig"
+  | "context"
+  | "namespace"
+  | "version"
+  | "registry"
+  | "registryCreds"
+  | "imagePullSecret"
+  | "logLevel"
+  | "clusterDomain"
+  | "branch"
+  | "path"
+  | "interval"
+  | "secretName"
+  | "sshKeyAlgorithm"
+  | "sshEcdsaCurve"
+  | "sshRsaBits"
+  | "sshHostname"
+  | "privateKeyFile"
+  | "caFile"
+  | "authorName"
+  | "authorEmail"
+  | "commitMessageAppendix"
+  | "gpgKeyRing"
+  | "gpgPassphrase"
+  | "gpgKeyId"
+  | "sshSigningKeyFile"
+  | "sshSigningPassword"
+  | "name"
+  | "mode"
+  | "owner"
+  | "repository"
+  | "hostname"
+  | "visibility"
+  | "url"
+  | "username"
+  | "password";
+type Lists =
+  | "components"
+  | "componentsExtra"
+  | "tolerationKeys"
+  | "sparseCheckout"
+  | "sshHostkeyAlgos"
+  | "sshHostKey"
+  | "waive"
+  | "team";
+type Switches =
+  | "watchAllNamespaces"
+  | "networkPolicy"
+  | "recurseSubmodules"
+  | "tokenAuth"
+  | "sshSigningReusePrivateKey"
+  | "force"
+  | "adopt"
+  | "export"
+  | "personal"
+  | "readWriteKey"
+  | "private"
+  | "withBearerToken"
+  | "allowInsecureHttp";
+
+export type BootstrapFlags = CommonOptions &
+  Readonly<Partial<Record<Texts, string> & Record<Lists, readonly string[]> & Record<Switches, boolean>>>;

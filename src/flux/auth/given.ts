@@ -1,0 +1,111 @@
+import { ProblemError, TransientError } from "../../common/problem.ts";
+import { keyMissing, type SecretKeys } from "../../engine/secret-ref.ts";
+import type { Context } from "../../engine/session.ts";
+import { Value } from "../../engine/value.ts";
+import { withClone } from "../../git/clone.ts";
+import { connect } from "../../git/connection.ts";
+import {
+  authorityFor,
+  credentialFor,
+  type GitCredential,
+  type GitTarget,
+  needsOwnSecret,
+} from "../../git/credential.ts";
+import { apiBase } from "../../git/hosts/github.ts";
+import { installationToken } from "../../git/hosts/github-app.ts";
+import { usernameFor } from "../../git/remote.ts";
+import { httpsUrl, sshUrl } from "../../git/repository.ts";
+import { givenSecret } from "../resources/given-secret.ts";
+import { givenAnnotation } from "../resources/key-secret.ts";
+import { prerequisite } from "../resources/prerequisite.ts";
+import { addTrust } from "./host-trust.ts";
+import { type AuthMethod, gitSecret, origin } from "./method.ts";
+
+type Way = GitCredential["type"];
+
+const field = "spec.git.auth.secretRef";
+const ways = {
+  token: { holds: "the token", keys: "token, password or bearerToken, and no key of another method" },
+  ssh: { holds: "your SSH key", keys: "the key identity" },
+  app: { holds: "the GitHub App's key", keys: "githubAppID and githubAppPrivateKey, and no identity" },
+};
+
+/** The user's credential in the keys that Flux reads, tried against the repository first. */
+const fluxKeys = prerequisite({
+  name: "flux/credential",
+  claim: "the cluster's credential may read the repository",
+  async load({ target, way, isCallers }: { target: GitTarget; way: Way; isCallers: boolean }, context: Context) {
+    if (!target.secret && !context.session.localAccess) throw needsOwnSecret("copied into a cluster", field);
+    const credential = await credentialFor(target, context);
+    if (credential.type !== way) throw keyMissing(target.secret ?? { name: "" }, ways[way].keys, field);
+    const keys = await keysFor(credential, target, context);
+    if (!isCallers) await tryToRead(target, context);
+    return keys;
+  },
+});
+
+async function keysFor(credential: GitCredential, target: GitTarget, context: Context): Promise<SecretKeys> {
+  if (credential.type === "ssh") {
+    const { line } = (await import("../../git/ssh/private-key.ts")).requirePrivateKey(credential).publicKey;
+    const { identity, passphrase } = credential;
+    return { identity, "identity.pub": `${line}\n`, ...(passphrase && { password: passphrase }) };
+  }
+  const ca = await authorityFor(target, context);
+  const trust = ca ? { "ca.crt": ca } : undefined;
+  if (credential.type === "token") {
+    const { value, bearer } = credential;
+    return bearer
+      ? { bearerToken: value, ...trust }
+      : { username: usernameFor(target.provider, credential), password: value, ...trust };
+  }
+  return {
+    githubAppID: credential.appId,
+    githubAppInstallationID: (await installationToken(target, credential, ca, context)).installationId,
+    githubAppPrivateKey: credential.privateKey,
+    ...(target.host !== "github.com" && { githubAppBaseURL: apiBase(target) }),
+    ...trust,
+  };
+}
+
+/** That this machine cannot reach the host that way says nothing about the cluster. */
+async function tryToRead(target: GitTarget, context: Context): Promise<void> {
+  const { remote } = await connect(target, context);
+  await withClone(remote, context, (clone) => clone.branches()).catch((error: unknown) => {
+    if (error instanceof TransientError) return;
+    throw error instanceof ProblemError
+      ? new ProblemError(...error.problems.map((problem) => ({ ...problem, field })))
+      : error;
+  });
+}
+
+function givenAuth(way: Way): AuthMethod {
+  return {
+    syncUrl: way === "ssh" ? sshUrl : httpsUrl,
+    provider: way === "app" ? "github" : undefined,
+    prepare: (setting) => ({
+      identity: null,
+      complete(installed) {
+        const { scope, spec, repository, named } = setting;
+        const { secretRef } = spec.git.auth;
+        const secret = secretRef ? { ...secretRef, field } : named.secret;
+        // The caller's Azure sign-in lasts an hour, so it is no credential for a cluster.
+        const target = repository.map((found): GitTarget => ({ ...found, secret, signIn: undefined }));
+        const address = { target, way, isCallers: secret?.name === named.secret?.name };
+        const keys = scope
+          .add(fluxKeys, { ...origin, part: "credential", label: "cluster's credential", address, desired: {} })
+          .output("result");
+        const copy = scope.add(givenSecret, {
+          ...gitSecret(setting, ways[way].holds, installed),
+          desired: {
+            content: keys.map((found) => ({ keys: found, annotations: { [givenAnnotation]: "true" } })),
+            trust: way === "ssh" ? addTrust(setting, secret) : Value.of(null),
+          },
+        });
+        const publicKey = way === "ssh" ? keys.map((found) => found["identity.pub"]?.trim() ?? "") : undefined;
+        return { version: copy.output("version"), publicKey };
+      },
+    }),
+  };
+}
+
+export const [sshKeyAuth, tokenAuth, githubAppAuth] = [givenAuth("ssh"), givenAuth("token"), givenAuth("app")];

@@ -1,0 +1,109 @@
+import type { Resource } from "../engine/resource.ts";
+import { type Inputs, Value } from "../engine/value.ts";
+import { cleanPath } from "../git/names.ts";
+import { hasDeployKeys } from "../git/providers.ts";
+import { fingerprintOf } from "../git/ssh-key.ts";
+import { deployKeyAuth } from "./auth/deploy-key.ts";
+import { githubAppAuth, sshKeyAuth, tokenAuth } from "./auth/given.ts";
+import { type AuthMethod, type ClusterCredential, origin, type Setting } from "./auth/method.ts";
+import { addPullSecret } from "./auth/registry.ts";
+import { workloadIdentityAuth } from "./auth/workload-identity.ts";
+import type { Mode } from "./modes/mode.ts";
+import { operatorMode } from "./modes/operator.ts";
+import { commitMode, directMode } from "./modes/plain.ts";
+import { bootstrapId, type Outputs } from "./outputs.ts";
+import { appliedRevision } from "./resources/applied-revision.ts";
+import type { InCluster } from "./resources/components.ts";
+import { listSecrets } from "./resources/given-secret.ts";
+import { type Recorded, record } from "./resources/record.ts";
+import { replacedKeys } from "./resources/replaced-keys.ts";
+import type { Spec } from "./spec/schema.ts";
+
+const modes: Record<Spec["mode"], Mode> = { Commit: commitMode, Direct: directMode, Operator: operatorMode };
+const authMethods: Record<Spec["git"]["auth"]["method"], AuthMethod> = {
+  DeployKey: deployKeyAuth,
+  SshKey: sshKeyAuth,
+  Token: tokenAuth,
+  GitHubApp: githubAppAuth,
+  AzureWorkloadIdentity: workloadIdentityAuth,
+};
+
+/** `written` is the spec as a user would write it, without the cluster. */
+export function expandBootstrap(setting: Setting, written: Recorded["spec"]): Inputs<Outputs> {
+  const { scope, spec, selected, named, repository } = setting;
+  const { cluster } = selected;
+  const { namespace, version } = spec.flux;
+  const { branch, interval, recurseSubmodules, sparseCheckout } = spec.git;
+  const auth = authMethods[spec.git.auth.method];
+  const [path, url] = [cleanPath(spec.git.path), auth.syncUrl(named)];
+  const secretName = auth === workloadIdentityAuth ? undefined : spec.flux.secretName;
+  const sync = {
+    namespace,
+    url,
+    branch,
+    path,
+    interval,
+    secretName,
+    provider: auth.provider,
+    recurseSubmodules,
+    sparseCheckout,
+  };
+  const folder = { repository, branch, path, namespace };
+
+  const { identity, complete } = auth.prepare(setting);
+  const { installed, product, digest, addSync } = modes[spec.mode]({ ...setting, folder, sync, identity });
+  const inside = installed.output("namespace");
+  scope.add(record, {
+    part: "record",
+    label: "note of this manifest in the cluster, for import and prune",
+    address: { cluster, anchor: product.anchor },
+    desired: { spec: written },
+    inside,
+  });
+  const credential = complete(installed);
+  const synced = addSync([credential.version, ...addPullSecret(setting, installed)]);
+  const applied = scope.add(appliedRevision, {
+    part: "revision",
+    label: `sync of ${branch}`,
+    reason: "git.branch",
+    field: "spec.git",
+    address: {
+      ...folder,
+      cluster,
+      digest,
+      credential: credential.version,
+      operatorUrl: spec.mode === "Operator" ? url : null,
+    },
+    desired: { manualStep: credential.manualStep ?? null },
+    after: [synced, ...(credential.grants ?? [])],
+    inside,
+  });
+  retireOldCredentials(setting, credential, applied);
+
+  const { publicKey = null } = credential;
+  return {
+    id: selected.id.map((clusterId) => bootstrapId(clusterId, namespace)),
+    revision: applied.output("revision"),
+    ...{ url, branch, path: `./${path}`, namespace, version, publicKey },
+    keyFingerprint: publicKey?.map(fingerprintOf) ?? null,
+    clientId: Value.of(identity).map((known) => known?.clientId ?? null),
+  };
+}
+
+/** What an earlier key, name or method left behind goes only after the cluster has synced without it. */
+function retireOldCredentials(setting: Setting, { publicKey }: ClusterCredential, applied: Resource): void {
+  const { scope, spec, selected, federation, named, repository } = setting;
+  const { cluster } = selected;
+  const { method } = spec.git.auth;
+  scope.sweep<InCluster>({ where: { cluster, namespace: spec.flux.namespace }, inside: cluster, list: listSecrets });
+  if (method !== "AzureWorkloadIdentity" && !spec.cluster.kubeconfig) federation.retire(scope, selected);
+  if (!hasDeployKeys(named.provider)) return;
+  scope.add(replacedKeys, {
+    ...origin,
+    part: "replaced-keys",
+    label: "removal of replaced deploy keys",
+    address: { repository, clusterId: selected.id },
+    desired: { publicKey: publicKey ?? null },
+    after: [applied],
+  });
+}

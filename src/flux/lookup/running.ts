@@ -1,0 +1,72 @@
+import { ProblemError } from "../../common/problem.ts";
+import type { Marker } from "../../engine/marker.ts";
+import type { Context } from "../../engine/session.ts";
+import { notKnown, type Planned } from "../../engine/value.ts";
+import { fingerprintOf, readPublicKey } from "../../git/ssh-key.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { markerOn } from "../../kube/ownership.ts";
+import { clientIdAnnotation } from "../install/identity.ts";
+import { fluxProduct, operatorProduct, readInstallation } from "../install/installation.ts";
+import { instanceLabel, versionLabel } from "../install/render.ts";
+import { bootstrapId, type Outputs } from "../outputs.ts";
+import { recordOn } from "../resources/record.ts";
+import { getSecret } from "../resources/secret.ts";
+import { branchOf, readSync } from "../sync-objects.ts";
+
+/** The installation that carries a marker, if there is one. */
+export async function readMarked(kube: KubeClient) {
+  const anchors = await Promise.all([operatorProduct, fluxProduct].map(({ anchor }) => kube.get(anchor)));
+  const anchor = anchors.find(markerOn);
+  const [marker, recorded] = [markerOn(anchor), recordOn(anchor)];
+  if (!marker) return undefined;
+  const owner: Marker = recorded?.keep ? { ...marker, keep: true } : marker;
+  return { owner, spec: recorded?.spec, namespace: anchor?.metadata.labels?.[instanceLabel] ?? "" };
+}
+
+/** A Flux that syncs from Git in the layout of `flux bootstrap`, whoever installed it. */
+export async function readRunning(kube: KubeClient, namespace: string, context: Context) {
+  const [{ source, kustomization }, installation] = await Promise.all([
+    readSync(kube, namespace),
+    readInstallation(kube, fluxProduct, namespace),
+  ]);
+  if (!source || !kustomization) {
+    throw new ProblemError({
+      code: "flux-not-found",
+      message: `The cluster has no GitRepository and Kustomization ${namespace}/${namespace}.`,
+      fix: "Check the id. Where Flux is not in flux-system, end it with #NAMESPACE.",
+    });
+  }
+  const { secretRef } = source.spec;
+  const secret = secretRef && (await getSecret(kube, secretRef.name, namespace, context))?.keys;
+  const account = installation.objects.find(
+    ({ kind, metadata }) => kind === "ServiceAccount" && metadata.name === "source-controller",
+  );
+  return {
+    namespace,
+    source,
+    kustomization,
+    installation,
+    secret,
+    version: installation.anchor?.metadata.labels?.[versionLabel],
+    publicKey: await readPublicKey(secret?.identity ?? "", secret?.password),
+    clientId: account?.metadata.annotations?.[clientIdAnnotation],
+  };
+}
+
+export type Running = Awaited<ReturnType<typeof readRunning>>;
+
+export function outputsOf(clusterId: string, running: Running): Planned<Outputs> {
+  const { namespace, source, kustomization, publicKey } = running;
+  return {
+    id: bootstrapId(clusterId, namespace),
+    revision: kustomization.status?.lastAppliedRevision ?? notKnown,
+    url: source.spec.url ?? "",
+    branch: branchOf(source) ?? "",
+    path: kustomization.spec.path ?? "./",
+    namespace,
+    version: running.version ?? "",
+    publicKey: publicKey?.line ?? null,
+    keyFingerprint: publicKey ? fingerprintOf(publicKey.line) : null,
+    clientId: running.clientId ?? null,
+  };
+}

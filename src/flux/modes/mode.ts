@@ -1,0 +1,58 @@
+import type { Resource, TypedResource } from "../../engine/resource.ts";
+import type { Input, Inputs, Value } from "../../engine/value.ts";
+import type { Setting } from "../auth/method.ts";
+import type { FolderAddress } from "../folder.ts";
+import type { WorkloadIdentity } from "../install/identity.ts";
+import type { Product } from "../install/installation.ts";
+import { components } from "../resources/components.ts";
+import { syncedFolder } from "../resources/synced-folder.ts";
+import type { SyncOptions } from "../sync-objects.ts";
+
+export interface ModeSetting extends Setting {
+  readonly folder: Inputs<FolderAddress>;
+  readonly sync: SyncOptions;
+  readonly identity: Input<WorkloadIdentity | null>;
+}
+
+export interface Installing {
+  readonly product: Product;
+  readonly installed: TypedResource<{ namespace: string }>;
+  /** Of the files in Git, where there are any. */
+  readonly digest: Input<string | null>;
+  /** Adds what makes the cluster follow the repository. */
+  addSync(after: readonly (Resource | Value<unknown>)[]): Resource;
+}
+
+/** One way to get Flux into a cluster. */
+export type Mode = (setting: ModeSetting) => Installing;
+
+type Wanted = Parameters<typeof components.converge>[0]["desired"];
+
+export function addInstallation(
+  { scope, spec, selected: { cluster } }: Setting,
+  product: Product,
+  desired: Inputs<Wanted>,
+  first: Resource,
+) {
+  const { namespace } = spec.flux;
+  return scope.add(components, {
+    part: "components",
+    label: `${product.name} installation in namespace ${namespace}`,
+    reason: product.versionField,
+    field: "spec.cluster",
+    address: { cluster, namespace, product, keepNamespace: spec.uninstall.keepNamespace },
+    desired,
+    after: [first],
+    inside: cluster,
+  });
+}
+
+export function addSyncedFolder({ scope, folder }: ModeSetting): Resource {
+  return scope.add(syncedFolder, {
+    part: "synced-folder",
+    label: "folder to sync",
+    field: "spec.git.path",
+    address: folder,
+    desired: {},
+  });
+}

@@ -1,0 +1,45 @@
+import { Value } from "../../engine/value.ts";
+import { operatorProduct } from "../install/installation.ts";
+import { renderInstance } from "../install/operator.ts";
+import { instance } from "../resources/instance.ts";
+import { operatorRelease } from "../resources/release.ts";
+import { addInstallation, addSyncedFolder, type Mode } from "./mode.ts";
+
+export const operatorMode: Mode = (setting) => {
+  const {
+    scope,
+    spec,
+    named,
+    sync,
+    selected: { cluster },
+  } = setting;
+  const { namespace, operator } = spec.flux;
+  const released = scope.add(operatorRelease, {
+    part: "operator-release",
+    label: `Flux Operator release ${operator.version}`,
+    field: "spec.flux.operator.version",
+    address: { options: spec.flux },
+    desired: {},
+  });
+  const wanted = { objects: released.output("result"), extras: [], customised: false };
+  const installed = addInstallation(setting, operatorProduct, wanted, addSyncedFolder(setting));
+  return {
+    product: operatorProduct,
+    installed,
+    digest: null,
+    addSync: (after) =>
+      scope.add(instance, {
+        part: "instance",
+        label: `FluxInstance ${namespace}/flux`,
+        reason: "mode",
+        field: "spec.mode",
+        address: { cluster, namespace },
+        desired: {
+          repository: named,
+          object: Value.of(setting.identity).map((identity) => renderInstance(spec.flux, sync, identity)),
+        },
+        after: [...after, installed],
+        inside: cluster,
+      }),
+  };
+};

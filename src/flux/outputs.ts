@@ -1,0 +1,27 @@
+import { z } from "zod";
+
+export const outputs = z.strictObject({
+  id: z.string().describe("The cluster's id, with #NAMESPACE where that is not flux-system."),
+  revision: z.string().describe("The revision that Flux applied last, such as main@sha1:0123abc..."),
+  url: z.string().describe("The URL that the cluster fetches from."),
+  branch: z.string().describe("The branch that the cluster follows."),
+  path: z.string().describe("The folder that the cluster syncs, as its Kustomization spells it."),
+  namespace: z.string().describe("The namespace that Flux runs in."),
+  version: z.string().describe("The Flux release."),
+  publicKey: z.string().nullable().describe("The cluster's public SSH key."),
+  keyFingerprint: z.string().nullable().describe("The SHA-256 fingerprint of that key."),
+  clientId: z.string().nullable().describe("The client id of the Azure identity that the cluster fetches as."),
+});
+
+export type Outputs = z.infer<typeof outputs>;
+
+const usualNamespace = "flux-system";
+
+export function bootstrapId(clusterId: string, namespace: string): string {
+  return namespace === usualNamespace ? clusterId : `${clusterId}#${namespace}`;
+}
+
+export function parseBootstrapId(id: string): { clusterId: string; namespace: string } {
+  const [clusterId = "", namespace] = id.split("#");
+  return { clusterId, namespace: namespace || usualNamespace };
+}

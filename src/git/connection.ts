@@ -1,0 +1,69 @@
+import { ProblemError } from "../common/problem.ts";
+import type { Context } from "../engine/session.ts";
+import { authorityFor, credentialFor, type GitTarget, needsOwnSecret, type SshKey } from "./credential.ts";
+import type { Forge, GitHost } from "./host.ts";
+import { findHostKeys, type HostKeys } from "./host-keys.ts";
+import type { Login } from "./hosts/api.ts";
+import { AzureDevOps } from "./hosts/devops.ts";
+import { Gitea } from "./hosts/gitea.ts";
+import { GitHub } from "./hosts/github.ts";
+import { installationToken } from "./hosts/github-app.ts";
+import { GitLab } from "./hosts/gitlab.ts";
+import { authorizationFor, type GitService, type Remote } from "./remote.ts";
+import { httpsUrl, sshUrl } from "./repository.ts";
+
+/** One repository, as the caller reaches it. */
+export interface Connection {
+  readonly remote: Remote;
+  /** Undefined on a plain host, and with an SSH key, which no API takes. */
+  readonly host?: GitHost | undefined;
+  readonly forge?: Forge | undefined;
+  readonly login?: Login;
+  hostKeys(): Promise<HostKeys>;
+}
+
+const forges = { GitHub, GitLab, Gitea };
+
+export async function connect(target: GitTarget, context: Context): Promise<Connection> {
+  context.session.hosts?.admit({ use: "git", name: target.host });
+  const credential = await credentialFor(target, context);
+  if (credential.type === "ssh") return overSsh(target, credential, context);
+  const ca = await authorityFor(target, context);
+  if (ca && credential.type === "token" && credential.global) {
+    throw needsOwnSecret("sent under a manifest's certificate authority", "spec.git.caSecretRef");
+  }
+  const token = credential.type === "app" ? await installationToken(target, credential, ca, context) : credential;
+  const { provider } = target;
+  const login = { repository: target, token, ca, context };
+  const forge = provider === "Git" || provider === "AzureDevOps" ? undefined : new forges[provider](login);
+  const host: GitHost | undefined = provider === "AzureDevOps" ? new AzureDevOps(login) : forge;
+  return {
+    remote: { url: httpsUrl(target), authorization: authorizationFor(provider, token, context), ca },
+    host,
+    forge,
+    login,
+    hostKeys: () => findHostKeys(target, { published: async () => host?.hostKeys?.() }, context),
+  };
+}
+
+function overSsh(target: GitTarget, key: SshKey, context: Context): Connection {
+  const hostKeys = () => findHostKeys(target, { knownHosts: key.knownHosts }, context);
+  const open = async (service: GitService) =>
+    (await import("./ssh/client.ts")).openChannel(target, key, (await hostKeys()).keys, service, context);
+  return { remote: { url: sshUrl(target), open }, hostKeys };
+}
+
+export function needsApi({ host }: GitTarget, purpose: string): ProblemError {
+  return new ProblemError({
+    code: "git-token-missing",
+    message: `It takes a token of ${host} to ${purpose}; an SSH key cannot call its API.`,
+    fix: "Name a Secret with a token in git.secretRef.",
+    field: "spec.git.secretRef",
+  });
+}
+
+export async function forgeOf(target: GitTarget, context: Context): Promise<Forge> {
+  const { forge } = await connect(target, context);
+  if (forge) return forge;
+  throw needsApi(target, "manage deploy keys and teams");
+}

@@ -1,0 +1,47 @@
+import { z } from "zod";
+import type { BranchRule, Forge, Team, Visibility } from "../host.ts";
+import { HostApi, type Login } from "./api.ts";
+import { RestForge } from "./rest-forge.ts";
+
+/** Gitea and Forgejo. */
+export class Gitea extends RestForge implements Forge {
+  constructor(login: Login) {
+    const { scheme, host, path } = login.repository;
+    super(login.repository, {
+      api: new HostApi(login, `${scheme}://${host}/api/v1`, { authorization: `token ${login.token.value}` }),
+      home: `/repos/${path}`,
+      keys: "keys",
+      pageSize: "limit=50",
+      adminFix:
+        "Use the token of a repository admin with write:repository. Creating one also takes write:organization or write:user.",
+    });
+  }
+
+  create(visibility: Visibility, branch: string): Promise<void> {
+    return this.createForOwner({ private: visibility !== "public", default_branch: branch });
+  }
+
+  async ruleAgainstPush(branch: string): Promise<BranchRule | undefined> {
+    const schema = z.object({ protected: z.boolean(), user_can_push: z.boolean() });
+    const found = await this.api.find(
+      `${this.home}/branches/${encodeURIComponent(branch)}`,
+      schema,
+      this.to("show a branch of"),
+    );
+    if (!found?.protected || found.user_can_push) return undefined;
+    return { cause: "Gitea reports user_can_push: false for this token.", certain: true };
+  }
+
+  async hasTeam(name: string): Promise<boolean> {
+    return (await this.api.find(this.#team(name), z.unknown(), this.to("show the teams of"))) !== undefined;
+  }
+
+  /** Here a permission belongs to the team, and is the same for all its repositories. */
+  async addTeam({ name }: Team): Promise<void> {
+    await this.api.send("PUT", this.#team(name), this.to(`give the team ${name} access to`));
+  }
+
+  #team(name: string): string {
+    return `${this.home}/teams/${encodeURIComponent(name)}`;
+  }
+}

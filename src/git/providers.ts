@@ -1,0 +1,19 @@
+export const providers = ["GitHub", "GitLab", "Gitea", "AzureDevOps", "Git"] as const;
+export type Provider = (typeof providers)[number];
+
+const byName: readonly (readonly [RegExp, Provider])[] = [
+  [/(^|\.)(dev\.azure\.com|visualstudio\.com)$/, "AzureDevOps"],
+  [/(^|\.)(github|ghe)\.com$|^github\./, "GitHub"],
+  [/(^|\.)gitlab\.com$|^gitlab\./, "GitLab"],
+  [/^(codeberg\.org$|gitea\.|forgejo\.)/, "Gitea"],
+  [/(^|\.)bitbucket\.org$/, "Git"],
+];
+
+/** The kind of host, where its name tells. */
+export function providerNamed(hostname: string): Provider | undefined {
+  return byName.find(([pattern]) => pattern.test(hostname))?.[1];
+}
+
+export function hasDeployKeys(provider: Provider): boolean {
+  return provider === "GitHub" || provider === "GitLab" || provider === "Gitea";
+}

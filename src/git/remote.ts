@@ -1,0 +1,39 @@
+import type { Duplex } from "node:stream";
+import type { Context } from "../engine/session.ts";
+import type { Provider } from "./providers.ts";
+import type { Token } from "./token.ts";
+
+export interface HttpRemote {
+  readonly url: string;
+  /** The value of the Authorization header. */
+  readonly authorization: string;
+  readonly ca?: string | undefined;
+}
+
+export type GitService = "git-upload-pack" | "git-receive-pack";
+
+/** One run of a Git service on the host. */
+export interface GitChannel {
+  readonly stream: Duplex;
+  /** What the host has written to standard error. */
+  said(): string;
+  close(): void;
+}
+
+export interface SshRemote {
+  readonly url: string;
+  open(service: GitService): Promise<GitChannel>;
+}
+
+export type Remote = HttpRemote | SshRemote;
+
+/** The user name that goes with a token, where the host wants a certain one. */
+export function usernameFor(provider: Provider, token: Token): string {
+  return token.username || (provider === "GitHub" ? "x-access-token" : provider === "GitLab" ? "oauth2" : "git");
+}
+
+export function authorizationFor(provider: Provider, token: Token, { session }: Context): string {
+  if (token.bearer) return `Bearer ${token.value}`;
+  const login = Buffer.from(`${usernameFor(provider, token)}:${token.value}`).toString("base64");
+  return `Basic ${session.redactor.hide(login)}`;
+}

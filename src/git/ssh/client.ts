@@ -1,0 +1,112 @@
+import ssh2, { type ClientChannel, type ConnectConfig, type ServerHostKeyAlgorithm } from "ssh2";
+import { messageOf, ProblemError, TransientError } from "../../common/problem.ts";
+import type { Context } from "../../engine/session.ts";
+import { openTunnel } from "../../net/tunnel.ts";
+import type { SshKey } from "../credential.ts";
+import { hostKeyChanged, keyTypes, typeOf } from "../known-hosts.ts";
+import type { GitChannel, GitService } from "../remote.ts";
+import { type Repository, type SshEndpoint, sshUrl } from "../repository.ts";
+import { fingerprintOf } from "../ssh-key.ts";
+import { requirePrivateKey } from "./private-key.ts";
+
+const handshakeMs = 20_000;
+
+interface Handshake {
+  readonly client: ssh2.Client;
+  /** The host's key, as `type base64`, if it got as far as showing one. */
+  readonly shown: string | undefined;
+  readonly error: (Error & { level?: string }) | undefined;
+}
+
+const algorithmsFor = (types: readonly string[]) =>
+  types.flatMap((type) => (type === "ssh-rsa" ? ["rsa-sha2-512", "rsa-sha2-256", type] : [type]));
+
+/** The key of each type that the host shows. Nothing proves that they are the right ones. */
+export async function scanHostKeys(endpoint: SshEndpoint, context: Context): Promise<string[]> {
+  const keys: string[] = [];
+  // One at a time, and no more than there are keys: servers limit connections that have not signed in.
+  for (let types: readonly string[] = keyTypes; types.length > 0; ) {
+    const { shown, error } = await shakeHands(endpoint, types, [], {}, context);
+    if (!shown && keys.length > 0 && /no matching host key/.test(messageOf(error))) break;
+    if (!shown || !types.includes(typeOf(shown))) throw unreachable(endpoint, error);
+    keys.push(shown);
+    types = types.filter((type) => type !== typeOf(shown));
+  }
+  return keys;
+}
+
+export async function openChannel(
+  repository: Repository,
+  key: SshKey,
+  trusted: readonly string[],
+  service: GitService,
+  context: Context,
+): Promise<GitChannel> {
+  const { ssh } = repository;
+  const { openssh, publicKey } = requirePrivateKey(key);
+  const login = { privateKey: openssh };
+  const { client, shown, error } = await shakeHands(ssh, [...new Set(trusted.map(typeOf))], trusted, login, context);
+  if (shown && !trusted.includes(shown)) throw new ProblemError(hostKeyChanged(ssh, trusted, [shown]));
+  if (error?.level === "client-authentication") {
+    throw new ProblemError({
+      code: "git-denied",
+      message: `${ssh.host} does not accept the key in ${key.source} for the user ${ssh.user}.`,
+      cause: `The key's fingerprint is ${fingerprintOf(publicKey.line)}.`,
+      fix: `Check the SSH user, and give this key access to the repository: ${publicKey.line}`,
+    });
+  }
+  if (error) throw unreachable(ssh, error);
+  const path = decodeURIComponent(new URL(sshUrl(repository)).pathname).replace(/^\/~/, "~");
+  const stream = await new Promise<ClientChannel>((resolve, reject) => {
+    const command = `${service} '${path.replaceAll("'", "'\\''")}'`;
+    client.exec(command, (failure, channel) => {
+      if (!failure) return resolve(channel);
+      client.destroy();
+      reject(unreachable(ssh, failure));
+    });
+  });
+  let said = "";
+  stream
+    .on("error", () => {})
+    .stderr.on("data", (chunk) => {
+      said = (said + chunk).slice(0, 2000);
+    });
+  return { stream, said: () => said, close: () => client.end().destroy() };
+}
+
+async function shakeHands(
+  endpoint: SshEndpoint,
+  types: readonly string[],
+  trusted: readonly string[],
+  login: Pick<ConnectConfig, "privateKey">,
+  { session, signal }: Context,
+): Promise<Handshake> {
+  const dialling = AbortSignal.any([signal, AbortSignal.timeout(handshakeMs)]);
+  const sock = await openTunnel(endpoint.host, endpoint.port, session, dialling).catch((error: unknown) => {
+    signal.throwIfAborted();
+    throw error instanceof ProblemError ? error : unreachable(endpoint, dialling.aborted ? "timed out" : error);
+  });
+  const client = new ssh2.Client();
+  let shown: string | undefined;
+  const hostVerifier = (blob: Buffer) => {
+    shown = `${blob.toString("latin1", 4, 4 + blob.readUInt32BE(0))} ${blob.toString("base64")}`;
+    return trusted.includes(shown);
+  };
+  const algorithms = { serverHostKey: algorithmsFor(types) as ServerHostKeyAlgorithm[] };
+  const error = await new Promise<Error | undefined>((resolve) => {
+    client.on("ready", () => resolve(undefined)).on("error", resolve);
+    client.on("close", () => resolve(new Error("The host closed the connection.")));
+    client.connect({ ...login, sock, username: endpoint.user, algorithms, hostVerifier, readyTimeout: handshakeMs });
+  });
+  if (error) sock.destroy();
+  return { client, shown, error };
+}
+
+function unreachable({ host, port }: SshEndpoint, error: unknown): TransientError {
+  return new TransientError({
+    code: "unreachable",
+    message: `${host}:${port} does not answer SSH from here.`,
+    cause: messageOf(error),
+    fix: "Check the network, HTTPS_PROXY and NO_PROXY. With whole keys in git.hostKeys and a token, Garboard itself needs no SSH.",
+  });
+}

@@ -1,0 +1,76 @@
+import type { Environment } from "../common/environment.ts";
+import { ProblemError } from "../common/problem.ts";
+import type { Provider } from "./providers.ts";
+import type { Repository } from "./repository.ts";
+
+export interface Token {
+  readonly value: string;
+  /** Where it was found, for messages. */
+  readonly source: string;
+  readonly username?: string | undefined;
+  /** Git sends it as a bearer token, and not as a password. */
+  readonly bearer?: boolean;
+}
+
+interface Binding {
+  readonly variables: readonly string[];
+  /** Names the one host that these variables go to. */
+  readonly setting?: string;
+  /** That host, while the setting is absent. */
+  readonly home?: string;
+}
+
+const bindings: Record<Provider, Binding> = {
+  GitHub: { variables: ["GH_TOKEN", "GITHUB_TOKEN"], setting: "GITHUB_SERVER_URL", home: "github.com" },
+  GitLab: { variables: ["GITLAB_TOKEN"], setting: "GITLAB_HOST", home: "gitlab.com" },
+  Gitea: { variables: ["GITEA_TOKEN"], setting: "GITEA_HOST", home: "gitea.com" },
+  AzureDevOps: { variables: ["AZURE_DEVOPS_EXT_PAT"], home: "dev.azure.com" },
+  Git: { variables: ["GIT_PASSWORD"], setting: "GIT_HOST" },
+};
+const enterpriseVariables = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+
+type Site = Pick<Repository, "provider" | "host">;
+
+const hostIn = (text = "") =>
+  text
+    .trim()
+    .replace(/^https?:\/\/|\/+$/g, "")
+    .toLowerCase();
+
+function homeOf(provider: Provider, settings: Environment): string | undefined {
+  const { setting, home } = bindings[provider];
+  return hostIn(setting && settings[setting]) || home;
+}
+
+/**
+ * The token that the settings bind to this host, so that no manifest can send one somewhere else.
+ * With `ownSettings`, they belong to the manifest's author, and an enterprise token needs no binding, as for `gh`.
+ */
+export function boundToken({ provider, host }: Site, settings: Environment, ownSettings: boolean): Token | undefined {
+  const atHome = host === homeOf(provider, settings);
+  const bound = ownSettings || atHome || host === hostIn(settings.GH_HOST);
+  const enterprise = provider === "GitHub" && host !== "github.com" && bound;
+  const variables = [...(enterprise ? enterpriseVariables : []), ...(atHome ? bindings[provider].variables : [])];
+  const source = variables.find((name) => settings[name]?.trim());
+  if (!source) return undefined;
+  return {
+    value: settings[source]?.trim() ?? "",
+    source,
+    username: provider === "Git" ? settings.GIT_USERNAME : undefined,
+  };
+}
+
+export function tokenMissing({ provider, host }: Site, settings: Environment, where: string): ProblemError {
+  const { variables, setting } = bindings[provider];
+  const [variable, home] = [variables.at(-1), homeOf(provider, settings)];
+  const problem = { code: "git-token-missing", message: `There is no token for ${host} in ${where}.` };
+  const otherwise = "Or name a Secret in git.secretRef.";
+  if (host === home) return new ProblemError({ ...problem, fix: `Set ${variable} there. ${otherwise}` });
+  const enterprise = provider === "GitHub" && host !== "github.com";
+  const first = enterprise ? `Set GH_ENTERPRISE_TOKEN, with GH_HOST=${host}. ` : "";
+  return new ProblemError({
+    ...problem,
+    cause: `${variable} is sent only to ${home ?? `the host in ${setting}`}.`,
+    fix: `${first}If ${variable} is a token of ${host}, set ${setting}=https://${host}. ${otherwise}`,
+  });
+}

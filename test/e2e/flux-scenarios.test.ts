@@ -1,0 +1,48 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { garboard } from "../support/cli.ts";
+import { fleetIn } from "../support/fleet.ts";
+import { expectRestAndDestroy, succeeded } from "../support/lifecycle.ts";
+import { startSandbox } from "../support/sandbox.ts";
+
+let box;
+beforeAll(async () => {
+  box = await startSandbox();
+});
+afterAll(() => box.stop());
+
+async function lifecycle(name, inspect) {
+  const file = `examples/${name}.yaml`;
+  const [start, before] = [await box.inventory(), (await box.log()).length];
+  await inspect(await succeeded(box.garboard(["apply", "-f", file, "--yes", "--timeout", "150s"])));
+  await expectRestAndDestroy(box, file, start);
+  return (await box.log()).slice(before);
+}
+
+test("Azure DevOps: the cluster fetches with a token that it exchanged, and no Secret is ever written", async () => {
+  const log = await lifecycle("aks-devops-oidc", async ({ stdout }) => {
+    expect(stdout).toContain("read access to the Azure DevOps project acme/platform");
+    // Azure DevOps opens only to a token that Entra gave for the cluster's own assertion.
+    expect(stdout).toMatch(/revision: main@sha1:[0-9a-f]{40}/);
+    expect((await box.inventory()).filter(({ type }) => /devops/i.test(type))).toHaveLength(1);
+  });
+  const source = log.find(({ write, body }) => write && body?.kind === "GitRepository").body;
+  expect([source.spec.provider, source.spec.secretRef]).toEqual(["azure", undefined]);
+  expect(log.filter(({ write, path }) => write && path.includes("/secrets"))).toEqual([]);
+});
+
+test("Enterprise Server: the key is ECDSA, and api.github.com is never called", async () => {
+  const log = await lifecycle("aks-enterprise", async ({ stdout }) => {
+    expect(stdout).toContain("publicKey: ecdsa-sha2-nistp384 ");
+    const checkout = await fleetIn(box).checkout("github.acme.example");
+    expect(checkout.read("clusters/hub/flux-system/gotk-sync.yaml")).toContain("name: flux-bootstrap");
+  });
+  expect(log.filter(({ host }) => host === "api.github.com")).toEqual([]);
+});
+
+test.each([
+  ["ssh-user", "ssh://git@github.com/acme/fleet.git"],
+  ["host-as-owner", "ssh://git@github.acme.example/OWNER/fleet.git"],
+])("mistakes/%s fails in validate with the corrected URL", async (name, url) => {
+  const { code, stderr } = await garboard(["validate", "-f", `examples/mistakes/${name}.yaml`]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining(url)]);
+});
