@@ -162,6 +162,38 @@ describe("apply --sandbox", () => {
     expect(stdout.match(/^\s+id: ocid1\.cluster\.oc1\.uk-london-1\./gm)).toHaveLength(2);
   });
 
+  test("serves the user's own GitLab, Gitea, Azure DevOps and GitHub App", async () => {
+    const token = "glpat-realLookingToken0123456789";
+    const flux = (name, git, rest = {}) =>
+      manifest("FluxBootstrap", name, {
+        cluster: { kubeconfig: { context: name } },
+        git: { path: name, ...git },
+        ...rest,
+      });
+    const files = asYaml(
+      secret("gitlab", { token }),
+      secret("app", { githubAppID: "901", githubAppInstallationID: "77", githubAppPrivateKey: "not read" }),
+      flux("gitlab", {
+        url: "https://gitlab.contoso.example/shop/ops/fleet",
+        secretRef: { name: "gitlab" },
+        hostKeys: [`SHA256:${"A".repeat(43)}`],
+      }),
+      flux(
+        "gitea",
+        { url: "ssh://gitea@code.contoso.example:2222/ops/fleet.git", provider: "Gitea" },
+        { mode: "Direct" },
+      ),
+      flux("devops", { url: "https://dev.azure.com/contoso/Shop/_git/gitops", auth: { method: "Token" } }),
+      flux("app", {
+        url: "https://github.com/Contoso/fleet",
+        auth: { method: "GitHubApp", secretRef: { name: "app" } },
+      }),
+    );
+    const { stdout, stderr } = await succeeded(rehearse(files));
+    expect(stdout.match(/revision: main@sha1:/g)).toHaveLength(4);
+    expect(stdout + stderr).not.toContain(token);
+  });
+
   test("reaches no server and runs no program that the files or the settings name", async () => {
     let connections = 0;
     const server = createServer((socket) => {
