@@ -62,7 +62,8 @@ async function createAll() {
 /** Runs an operator until the metric has reached the number of objects, or time is up. */
 async function measure(metric, meanwhile = async () => {}) {
   const startedAt = Date.now();
-  const child = spawn(execPath, [garboard, "operator", "run", "--listen=127.0.0.1:0"], {
+  // On a machine that is short of CPU, the default lease runs out between two renewals.
+  const child = spawn(execPath, [garboard, "operator", "run", "--listen=127.0.0.1:0", "--lease-duration=10m"], {
     stdio: ["ignore", "ignore", "pipe"],
   });
   try {
