@@ -19,8 +19,10 @@ const part = "federated-identity";
 const ownerDigest = ({ namespace, kind, name }: Manifest, clusterId: string) =>
   digest([namespace, kind.name, name, clusterId].join(" "), 10);
 
+export const trustPrefix = (manifest: Manifest, clusterId: string) => `garboard-${ownerDigest(manifest, clusterId)}`;
+
 /** Undefined for a cluster that is not in Azure. */
-function derivedId(manifest: Manifest, clusterId: string): string | undefined {
+export function derivedId(manifest: Manifest, clusterId: string): string | undefined {
   const group = groupIn(clusterId);
   const name = `${manifest.name.replaceAll(".", "-").slice(0, 63)}-${ownerDigest(manifest, clusterId)}`;
   return group && childId(group, identityType, name);
@@ -50,7 +52,7 @@ export const entraFederation: Federation = {
     const trusting = {
       identityId: identity.get("id"),
       container: identity.container,
-      prefix: cluster.id.map((clusterId) => `garboard-${ownerDigest(scope.manifest, clusterId)}`),
+      prefix: cluster.id.map((clusterId) => trustPrefix(scope.manifest, clusterId)),
     };
     const trusts = request.serviceAccounts.map((account) =>
       addTrust(scope, trusting, { ...account, cluster, clusterKey: "", audience: exchangeAudience, reason, field }),

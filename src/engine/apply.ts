@@ -51,8 +51,8 @@ export async function applyPlan(plan: Plan, run: Run): Promise<Outcome> {
     const task = new Task(run, change, grantsFor(resource));
     const startedAt = Date.now();
     try {
-      if (change.action === "delete" || change.action === "replace") await task.remove(change);
-      if (change.action !== "delete") settle(resource, await task.converge(knownInputs(resource, knowledge)));
+      if (change.action === "delete") await task.remove(change);
+      else settle(resource, await task.converge(knownInputs(resource, knowledge), change.action === "replace"));
     } catch (error) {
       if (run.signal.aborted) unfinished.push({ resource, wait: task.patience.lastWait });
       else fail(resource, error);

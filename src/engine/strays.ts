@@ -1,3 +1,4 @@
+import { idsNeeded } from "./claims.ts";
 import { find } from "./decide.ts";
 import type { Graph } from "./graph.ts";
 import type { Manifest } from "./manifest.ts";
@@ -17,16 +18,19 @@ export async function findStrays(
 ): Promise<Change[]> {
   // Across all manifests: a grant that two of them need stays until neither does.
   const claimed = new Set(wanted.flatMap((change) => change.found?.id ?? []));
+  // What was derived once may be named by its id now.
+  const named = new Set(survey.goal === "apply" ? wanted.flatMap((change) => idsNeeded(change, survey.expected)) : []);
   // Any of a manifest's changes gives the sweep its credential, its authority and a place for problems.
   const samples = new Map<Manifest, Change>(wanted.toReversed().map((change) => [change.resource.manifest, change]));
 
   async function sweepOnce(sweep: Sweep, sample: Change): Promise<Change[]> {
     const where = whenKnown(resolve(sweep.where, survey.expected));
-    if (!where || survey.removedContainer(sweep.inside)) return [];
+    if (!where || survey.removedContainer(sweep.inside) || survey.isPassedOver(sweep.inside, sample.resource.manifest))
+      return [];
     const listed = await read(sample.resource, (context) =>
       sweep.list(where, context, (problem) => survey.warnings.push(sample.resource.locate(problem))),
     );
-    const unclaimed = listed.filter(({ id }) => !claimed.has(id) && claimed.add(id));
+    const unclaimed = listed.filter(({ id }) => !named.has(id.toLowerCase()) && !claimed.has(id) && claimed.add(id));
     return (await Promise.all(unclaimed.map((marked) => confirm(marked, sample)))).flat();
   }
 

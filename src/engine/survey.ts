@@ -1,7 +1,8 @@
 import { type Problem, problemsOf } from "../common/problem.ts";
-import { type Authority, authorityOver, type PlanOptions } from "./authority.ts";
+import { type Authority, authorityOver, type Goal, type PlanOptions } from "./authority.ts";
 import { type Decision, decideApply, decideDestroy, find, type ResolvedInputs, replaceRefused } from "./decide.ts";
 import type { Graph } from "./graph.ts";
+import type { Manifest } from "./manifest.ts";
 import { type OutputRecord, observedOutputs, resolveInputs } from "./outputs.ts";
 import type { Change } from "./plan.ts";
 import { type Reader, visitInOrder } from "./reader.ts";
@@ -26,6 +27,10 @@ export class Survey {
     this.#read = read;
   }
 
+  get goal(): Goal {
+    return this.#options.goal;
+  }
+
   async decideAll(): Promise<Change[]> {
     const { resources, dependencies } = this.#graph;
     const needed = new Set(resources.filter(({ manifest }) => this.#options.targets?.(manifest) ?? true));
@@ -41,6 +46,13 @@ export class Survey {
     const containers = (inside?.sources() ?? []).map((source) => this.#changes.get(source));
     const goes = (change?: Change) => change?.goesWith || change?.action === "delete" || change?.action === "replace";
     return containers.every(goes) ? (containers[0]?.goesWith ?? containers[0]?.resource) : undefined;
+  }
+
+  /** Whether the value comes from an object of this manifest that a destroy leaves as not ours. So is all that it holds. */
+  isPassedOver(inside: Value<unknown> | undefined, manifest: Manifest): boolean {
+    const own = (inside?.sources() ?? []).filter((source) => source.manifest === manifest);
+    const isLeft = (change?: Change) => change?.found?.status === "foreign" && change.action === "none";
+    return this.goal === "destroy" && own.some((source) => isLeft(this.#changes.get(source)));
   }
 
   report(resource: Resource, error: unknown): void {
@@ -63,6 +75,7 @@ export class Survey {
     const untouched: Change = { ...inputs, resource, authority, action: "none", fields: [] };
     const container = this.removedContainer(resource.definition.inside);
     if (container && this.#options.goal === "destroy") return { ...untouched, goesWith: container };
+    if (this.isPassedOver(resource.definition.inside, resource.manifest)) return untouched;
     try {
       const decision = await this.#read(resource, (context) =>
         this.#decide(resource, inputs, authority, !container, context),

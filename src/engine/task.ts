@@ -46,8 +46,13 @@ export class Task {
     this.patience = new Patience(run, this.#subject, faultBudgetMs);
   }
 
-  converge(inputs: ResolvedInputs): Promise<Decision> {
+  async converge(inputs: ResolvedInputs, replacePlanned: boolean): Promise<Decision> {
     const resource = this.#resource;
+    if (replacePlanned) {
+      // Another run may have replaced it since the plan, or an input that was not known has turned out to be the same.
+      const { action } = await this.patience.attempt(() => this.#decide(decideApply, inputs));
+      if (action === "replace") await this.remove(inputs);
+    }
     return this.#drive(inputs, async () => {
       const decision = await this.#decide(decideApply, inputs);
       if (decision.action === "replace") throw replaceRefused(resource, decision.fields);

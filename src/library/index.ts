@@ -1,5 +1,5 @@
 import type { Environment } from "../common/environment.ts";
-import type { Problem } from "../common/problem.ts";
+import { type Problem, ProblemError } from "../common/problem.ts";
 import { applyPlan, timeoutProblems } from "../engine/apply.ts";
 import type { Event } from "../engine/events.ts";
 import { type Manifest, manifestTitle } from "../engine/manifest.ts";
@@ -79,6 +79,7 @@ export async function load(input: Input, env: Environment = process.env): Promis
         start(request),
       );
       async function apply(options: RunOptions = {}): Promise<Result> {
+        if (plan.problems.length > 0) throw new ProblemError(...session.redactor.redactData(plan.problems));
         const outcome = await applyPlan(plan, start(options));
         const problems = [...outcome.problems, ...timeoutProblems(outcome)];
         const outputs = goal === "apply" ? knownOutputs(graph, outcome.knowledge) : {};

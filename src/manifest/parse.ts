@@ -39,7 +39,12 @@ export function parseSource({ file, text }: Source): Parsed {
   } catch (error) {
     parsed.problems.push(...problemsOf(error));
   }
-  return parsed;
+  return /\bSecret\b/.test(text) ? { ...parsed, problems: parsed.problems.map(withoutExcerpt) } : parsed;
+}
+
+/** The parser repeats what it could not read, which may be an unquoted password that starts with * or !. */
+function withoutExcerpt(problem: Problem): Problem {
+  return { ...problem, cause: problem.cause?.split(": ")[0] };
 }
 
 function readDocument(document: Document.Parsed, at: (offset: number) => Position, parsed: Parsed): void {

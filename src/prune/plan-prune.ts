@@ -1,19 +1,20 @@
+import { createMemo } from "../common/memo.ts";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { annotations } from "../engine/annotations.ts";
 import { undecided } from "../engine/check.ts";
 import { describeById } from "../engine/describe.ts";
 import { buildGraph, type Graph } from "../engine/graph.ts";
-import type { Catalog } from "../engine/kind.ts";
-import { keyOf, manifestKey, titleOf } from "../engine/manifest.ts";
+import type { Catalog, Description, Kind } from "../engine/kind.ts";
+import { keyOf, manifestKey } from "../engine/manifest.ts";
 import { createPlan, type Plan } from "../engine/plan.ts";
 import type { Run } from "../engine/session.ts";
 import { loadDocuments } from "../manifest/load.ts";
 import { documentFor } from "../manifest/write.ts";
 import { discover, type Sighting } from "./discover.ts";
 import { relink } from "./relink.ts";
+import { holdShared, reachesInto, spare, titleOfOwner } from "./spare.ts";
 
 const refused = (message: string, fix: string) => new ProblemError({ code: "prune-refused", message, fix });
-const titleOfOwner = ({ owner }: Sighting) => titleOf(owner.namespace, owner.kind, owner.name);
 
 /** The stack to prune. It is never a default: many unrelated files share the stack `default`. */
 export function stackToPrune({ expansions }: Graph, named: string | undefined): string {
@@ -38,10 +39,17 @@ export async function planPrune(applying: Plan, stack: string, catalog: Catalog,
   const declared = new Set(manifests.map(manifestKey));
   const sightings = await discover(manifests, stack, catalog, run);
   const gone = sightings.filter(({ owner }) => !declared.has(keyOf(owner.namespace, owner.kind, owner.name)));
-  const spared = gone.flatMap((sighting) => spare(sighting, applying) ?? []);
-  const leftovers = gone.filter((sighting) => !spare(sighting, applying));
-
-  const documents = await Promise.all(leftovers.map((leftover) => rebuild(leftover, leftovers, catalog, run)));
+  const memo = createMemo();
+  const specOf = (sighting: Sighting) =>
+    memo(`${titleOfOwner(sighting)} ${sighting.id}`, async () => {
+      const kind = kindOf(sighting, catalog);
+      return (await run.session.limit(() => describeById(kind, sighting.id, run, sighting.viewpoint))).spec;
+    });
+  const spared = await spare(gone, applying, specOf);
+  const leftovers = gone.filter((sighting) => !spared.has(sighting));
+  const documents = await Promise.all(
+    leftovers.map(async (leftover) => rebuild(leftover, await specOf(leftover), leftovers, catalog)),
+  );
   const graph = documents.length > 0 ? loadDocuments(documents, catalog).graph : buildGraph([]);
   const plan = await createPlan(graph, { goal: "destroy" }, run);
   const found = new Set(plan.changes.map((change) => change.found?.id.toLowerCase()));
@@ -49,41 +57,36 @@ export async function planPrune(applying: Plan, stack: string, catalog: Catalog,
     plan.problems.length > 0 ? [] : leftovers.filter(({ id, nested }) => !nested && !found.has(id.toLowerCase()));
   return {
     ...plan,
-    checks: [...plan.checks, ...spared.map((problem) => undecided("prune", problem))],
+    changes: holdShared(plan.changes, applying),
+    checks: [...plan.checks, ...[...spared.values()].map((problem) => undecided("prune", problem))],
     problems: [...plan.problems, ...missed.map(outOfReach)],
   };
 }
 
-function spare(sighting: Sighting, { changes }: Plan): Problem | undefined {
-  const stays = (why: string, fix: string) => ({
-    code: "not-pruned",
-    message: `${titleOfOwner(sighting)} is not pruned: ${why}.`,
-    fix,
-  });
-  if (sighting.owner.keep)
-    return stays("its reconcile policy was detach-on-delete", "Remove its garboard- tags to silence this.");
-  // The id itself, or the start of the id of something that it holds.
-  const used = [`${sighting.id}/`, `${sighting.id}"`].map((text) => text.toLowerCase());
-  const user = sighting.nested
-    ? undefined
-    : changes.find(({ found, stray }) => !stray && used.some((text) => `${found?.id}/`.toLowerCase().includes(text)));
-  return user && stays(`${user.resource.key} still uses it`, "Restore its manifest, or remove that use.");
+function kindOf({ id, owner }: Sighting, catalog: Catalog): Kind {
+  const kind = catalog.find(({ name }) => name === owner.kind);
+  if (kind) return kind;
+  throw refused(`${id} was made as a ${owner.kind}, which this release does not know.`, "Upgrade Garboard.");
 }
 
-async function rebuild(leftover: Sighting, leftovers: readonly Sighting[], catalog: Catalog, run: Run) {
-  const { id, owner, viewpoint } = leftover;
-  const kind = catalog.find(({ name }) => name === owner.kind);
-  if (!kind) throw refused(`${id} was made as a ${owner.kind}, which this release does not know.`, "Upgrade Garboard.");
-  const { spec } = await run.session.limit(() => describeById(kind, id, run, viewpoint));
+function rebuild(leftover: Sighting, spec: Description["spec"], leftovers: readonly Sighting[], catalog: Catalog) {
+  const { owner, viewpoint } = leftover;
   const neighbours = leftovers.filter((other) => other !== leftover && other.owner.namespace === owner.namespace);
+  const linked = relink(kindOf(leftover, catalog), spec, neighbours);
   const credential =
     viewpoint.namespace === owner.namespace ? viewpoint.annotations[annotations.credentialFrom] : undefined;
+  // A subnet is no leftover of its own, yet its network must outlast the cluster in it.
+  const holders = neighbours.filter((other) => reachesInto(JSON.stringify(linked), other));
+  const dependsOn = holders.map((holder) => `${holder.owner.kind}/${holder.owner.name}`).join();
   const document = documentFor(
-    kind.name,
+    owner.kind,
     { name: owner.name, owner, spec },
-    credential ? { [annotations.credentialFrom]: credential } : {},
+    {
+      ...(credential && { [annotations.credentialFrom]: credential }),
+      ...(dependsOn && { [annotations.dependsOn]: dependsOn }),
+    },
   );
-  return { value: { ...document, spec: relink(kind, spec, neighbours) } };
+  return { value: { ...document, spec: linked } };
 }
 
 function outOfReach(sighting: Sighting): Problem {

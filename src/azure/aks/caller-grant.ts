@@ -40,7 +40,7 @@ const callerGrant: ResourceType<GrantAddress, GrantDesired, Assignment | undefin
     if (address.principalId === nobody) return needless;
     const found = await roleAssignment.observe(address, context);
     // A standing grant of the caller's is not this manifest's to take over.
-    if (found.status !== "absent") return { ...found, adoptable: false };
+    if (found.status !== "absent") return { ...found, adoptable: found.adoptable && found.owner !== undefined };
     return (await administers(address.scope, context)) ? needless : found;
   },
   outputs: () => ({}),

@@ -67,7 +67,8 @@ function follow(work: string, response: ArmResponse): Step {
       // Polling takes rights of its own, and old operations are forgotten. The resource shows the outcome too.
       const cannotPoll = error instanceof ArmError && (error.status === 403 || error.status === 404);
       if (!cannotPoll) throw error;
-      return waiting(`Azure to ${work}`, { cause: causeOf(error) });
+      // Not a wait, after which the engine would send a write that keeps failing again and again.
+      return done;
     }
   }
 

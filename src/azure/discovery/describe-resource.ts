@@ -3,11 +3,11 @@ import type { Description } from "../../engine/kind.ts";
 import type { Context } from "../../engine/session.ts";
 import { clusterType } from "../aks/model.ts";
 import { type Arm, type ArmResource, armFor } from "../arm/client.ts";
-import { typeTag } from "../generic/ownership.ts";
 import { hasTags, isNested } from "../generic/spec.ts";
 import { assignmentType } from "../grants/assignment.ts";
 import { identityType } from "../identity/model.ts";
 import { groupIn, sameId, scopeIdSchema, subscriptionIn, typeIn } from "../ids.ts";
+import { typeTag } from "../main-object.ts";
 import { contents } from "../resources/resource-group.ts";
 import { describeTagged, mustExist } from "./description.ts";
 

@@ -1,7 +1,8 @@
 import { ProblemError } from "../../common/problem.ts";
 import type { Description } from "../../engine/kind.ts";
-import { isMarkerTag, type Marker, markerInTags } from "../../engine/marker.ts";
-import type { Tags } from "../../engine/tags.ts";
+import { type Marker, markerInTags } from "../../engine/marker.ts";
+import { mostManagedTags, type Tags } from "../../engine/tags.ts";
+import { tagProblems } from "../fields.ts";
 import { nameIn } from "../ids.ts";
 
 export function mustExist<Found>(found: Found | undefined, id: string): Found {
@@ -23,7 +24,10 @@ export function nameFor(id: string, owner: Marker | undefined, kind: string): st
 export function describeTagged(kind: string, object: { id: string; tags?: Tags | null }, spec: object): Description {
   const owner = markerInTags(object.tags);
   const name = nameFor(object.id, owner, kind);
-  const tags = Object.entries(object.tags ?? {}).filter(([key]) => !isMarkerTag(key));
+  // A tag that a manifest may not state, such as Azure's own hidden-link:/..., is left out, and so left alone.
+  const tags = Object.entries(object.tags ?? {})
+    .filter(([key]) => tagProblems({ [key]: "" }).length === 0)
+    .slice(0, mostManagedTags);
   const whole = {
     azureName: name === nameIn(object.id) ? undefined : nameIn(object.id),
     ...spec,

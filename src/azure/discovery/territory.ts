@@ -1,13 +1,12 @@
 import type { Discovered, Territory } from "../../engine/kind.ts";
-import { type Marker, markerInTags, markerInText } from "../../engine/marker.ts";
+import { markerInText } from "../../engine/marker.ts";
 import type { Reference } from "../../engine/reference.ts";
 import type { Tags } from "../../engine/tags.ts";
-import { clusterType } from "../aks/model.ts";
+
 import { type Arm, armFor } from "../arm/client.ts";
-import { typeTag } from "../generic/ownership.ts";
 import { grantMarker, listAssignments } from "../grants/assignment.ts";
-import { identityType } from "../identity/model.ts";
-import { groupIn, sameId, subscriptionIn, typeIn } from "../ids.ts";
+import { groupIn, subscriptionIn } from "../ids.ts";
+import { mainMarker } from "../main-object.ts";
 import { mustExist } from "./description.ts";
 
 interface Listed {
@@ -38,20 +37,10 @@ async function tagged(arm: Arm, subscription: string): Promise<Discovered[]> {
   const [groups, resources] = await Promise.all([list("resourcegroups"), list("resources")]);
   const managed = new Set(groups.filter(({ managedBy }) => managedBy).map(({ id }) => id.toLowerCase()));
   return [...groups, ...resources].flatMap((object) => {
-    const owner = markerInTags(object.tags);
+    const owner = mainMarker(object.id, object.tags);
     const copied = managed.has(groupIn(object.id)?.toLowerCase() ?? "");
-    return owner && !copied && isMainObject(object, owner) ? { id: object.id, owner } : [];
+    return owner && !copied ? { id: object.id, owner } : [];
   });
-}
-
-function isMainObject({ id, tags }: Listed, { kind, part }: Marker): boolean {
-  const types: Record<string, string | undefined> = {
-    "AzureResourceGroup group": "",
-    "AksCluster cluster": clusterType,
-    "AzureIdentity identity": identityType,
-    "AzureResource resource": tags?.[typeTag]?.split("@")[0],
-  };
-  return sameId(types[`${kind} ${part}`], typeIn(id));
 }
 
 /** Derived grants go with the manifest that they were derived for. */

@@ -1,12 +1,10 @@
-import type { Problem } from "../../common/problem.ts";
-import { type Marker, markerInTags } from "../../engine/marker.ts";
+import { type Problem, ProblemError } from "../../common/problem.ts";
+import { describeOwner, type Marker, sameManifest } from "../../engine/marker.ts";
 import type { Tags } from "../../engine/tags.ts";
 import type { Arm } from "../arm/client.ts";
 import { groupIn, sameId, topLevelIn, typeIn } from "../ids.ts";
+import { mainMarker } from "../main-object.ts";
 import { contents, getGroup } from "../resources/resource-group.ts";
-
-/** Import and prune find a resource by its id, which does not tell the version to read it with. */
-export const typeTag = "garboard-type";
 
 /** The tagged object that an untagged one belongs to: its top-level resource, or else its group. */
 export function holderOf(id: string): string | undefined {
@@ -28,9 +26,21 @@ async function readHolder(arm: Arm, id: string, apiVersion: string): Promise<{ t
 /** Whose an untagged object is: this manifest's, as far as the holder is in the same stack and namespace. */
 export async function holderMarker(arm: Arm, id: string, apiVersion: string, ours: Marker) {
   const holder = await arm.cached(`holder of ${id}`, () => readHolder(arm, id, apiVersion));
-  const found = markerInTags(holder?.tags);
+  const found = mainMarker(holderOf(id) ?? id, holder?.tags);
   const shared = found?.stack === ours.stack && found.namespace === ours.namespace;
   return { exists: holder !== undefined, owner: shared ? { ...ours, manager: found.manager } : found };
+}
+
+/** A parent's marker says nothing of an object that carries another manifest's. */
+export function assertUnclaimed(id: string, tags: Tags | null | undefined, ours: Marker): void {
+  const owner = mainMarker(id, tags);
+  if (!owner || sameManifest({ ...owner }, ours)) return;
+  throw new ProblemError({
+    code: "not-ours",
+    message: `${id} has a marker of its own, so it cannot be ours through its parent.`,
+    cause: `Its marker names ${describeOwner(owner)}.`,
+    fix: "Choose another name. To take it over, set ownedBy: tags and apply with --adopt.",
+  });
 }
 
 export function holderNotOurs(id: string): Problem {

@@ -9,9 +9,10 @@ import { grantSubscriptions } from "../aks/grant-subscriptions.ts";
 import { awaitingGrants } from "../aks/grant-wait.ts";
 import { aksApi, type Cluster, getCluster, runningVersion, unchangedSince } from "../aks/model.ts";
 import { apiAccessOf, type ClusterProvided, clusterOutputs } from "../aks/outputs.ts";
+import { diffRepair } from "../aks/repair.ts";
 import { versionAsAsked } from "../aks/versions.ts";
 import { armFor } from "../arm/client.ts";
-import { activity, awaitActivity, operate, repairField } from "../arm/operations.ts";
+import { activity, awaitActivity, operate } from "../arm/operations.ts";
 import { placeOf } from "../arm/place.ts";
 import { diffSettings, withSettings } from "../body/settings.ts";
 import { diffStated, hideSecrets } from "../body/stated.ts";
@@ -37,13 +38,13 @@ export const aksCluster: ResourceType<Address, ClusterDesired, Cluster, Outputs>
 
   diff(comparison, { marker }) {
     const { desired, current } = comparison;
-    const { tags, properties = {} } = specOf(desired);
+    const { tags, pools, properties = {} } = specOf(desired);
     return [
       ...diffBasics(comparison),
       ...diffOptions(comparison),
       ...diffStated("properties", properties, current?.properties),
       ...diffTags(tags, current && (current.tags ?? {}), marker),
-      ...repairField(current?.properties.provisioningState),
+      ...diffRepair(pools, current),
     ];
   },
 

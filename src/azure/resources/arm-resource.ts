@@ -12,9 +12,10 @@ import { placeOf } from "../arm/place.ts";
 import { type Body, valueAt, withValue } from "../body/paths.ts";
 import { diffStated, hideSecrets, overlay } from "../body/stated.ts";
 import { normalLocation } from "../fields.ts";
-import { holderMarker, holderNotOurs, typeTag } from "../generic/ownership.ts";
+import { assertUnclaimed, holderMarker, holderNotOurs } from "../generic/ownership.ts";
 import { type GenericSpec, hasTags } from "../generic/spec.ts";
 import { canonicalId, groupIn, nameIn, topLevelIn } from "../ids.ts";
+import { typeTag } from "../main-object.ts";
 import type { ObjectProvided } from "../object-reference.ts";
 import { groupLocation } from "./resource-group.ts";
 
@@ -66,6 +67,7 @@ export const armResource: ResourceType<Address, Linked, Document, ArmResourceOut
     const state: Document = { id, ...answer };
     const found = { id: id.toLowerCase(), state, pending: busyWith(state) };
     if (hasTags(spec)) return { ...found, ...ownershipByTags(state.tags, context.marker) };
+    assertUnclaimed(id, state.tags, context.marker);
     const { owner } = await holderMarker(arm, id, spec.apiVersion, context.marker);
     return { ...found, owner, status: sameOwner(owner, context.marker) ? "ours" : "foreign" };
   },

@@ -12,6 +12,7 @@ import { authorizationApi, checkAction } from "../arm/permissions.ts";
 import { placeOf } from "../arm/place.ts";
 import { type Assignment, assignmentName, assignmentType, grantMarker, listAssignments } from "../grants/assignment.ts";
 import type { Role } from "../grants/roles.ts";
+import { checkSharing } from "../grants/sharing.ts";
 import { nameIn, sameId, subscriptionIn } from "../ids.ts";
 
 // Entra took 42 s to show a new identity in recorded traffic.
@@ -54,8 +55,10 @@ export const roleAssignment: ResourceType<GrantAddress, GrantDesired, Assignment
     const otherManagers = sameManifest(owner, marker) && owner.part === marker.part ? "foreign" : "met";
     const status = sameOwner(owner, marker) ? "ours" : otherManagers;
     const grantedAt = Date.parse(state.properties.createdOn ?? "") || Date.now();
-    // A condition is somebody's decision, and another manifest's marker is that manifest's claim.
-    const adoptable = !owner && !state.properties.condition;
+    // The same kind and anchor under another name or stack is a manifest that has been renamed.
+    const renamed = owner?.kind === marker.kind && owner.part === marker.part;
+    // A condition is somebody's decision, and any other marker is that manifest's claim.
+    const adoptable = (!owner || renamed) && !state.properties.condition;
     return { status, id: state.id.toLowerCase(), state, owner, grantedAt, adoptable };
   },
 
@@ -72,9 +75,14 @@ export const roleAssignment: ResourceType<GrantAddress, GrantDesired, Assignment
     scope,
   }),
 
-  async check({ address, action, current, goal }, context) {
+  async check({ address, action, current, goal, removing }, context) {
+    const anchor = ifKnown(address.anchor);
+    const shared =
+      current && anchor && action === "delete"
+        ? await checkSharing(await armFor(context), current, anchor, removing)
+        : [];
     const limited = current?.properties.condition && goal === "apply" ? [conditional(current)] : [];
-    return [...(await checkAction(context, assignmentType, action, ifKnown(address.scope))), ...limited];
+    return [...(await checkAction(context, assignmentType, action, ifKnown(address.scope))), ...limited, ...shared];
   },
 
   converge: ({ address, desired, current }, context) =>

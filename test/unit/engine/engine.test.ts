@@ -242,3 +242,15 @@ describe("consent", () => {
     expect(cloud.writes).toEqual(["create a", "create b"]);
   });
 });
+
+test("a planned replacement is not made once another run has made it", async () => {
+  let afterObserving = () => {};
+  const cloud = fakeCloud((base) => ({
+    observe: (...args) => base.observe(...args).finally(afterObserving),
+  }));
+  await cloud.run([thing("a", { zone: "1" })]);
+  afterObserving = () => cloud.objects.set("a", { ...cloud.objects.get("a"), zone: "2" });
+  const { plan, outcome } = await cloud.run([thing("a", { zone: "2" })], { mayReplace: () => true });
+  expect([plan.changes[0].action, outcome.complete]).toEqual(["replace", true]);
+  expect(cloud.writes).toEqual(["create a"]);
+});

@@ -235,3 +235,13 @@ describe("limits", () => {
     ]);
   });
 });
+
+test.each(["*hunter2", "!hunter2", ">hunter2", "|hunter2", "]hunter2", '"x" hunter2'])(
+  "a syntax error does not repeat the password %s",
+  async (password) => {
+    const text = `apiVersion: v1\nkind: Secret\nmetadata: { name: a }\nstringData:\n  AZURE_CLIENT_SECRET: ${password}\n`;
+    const { problems } = await read(folderWith({ "a.yaml": text })).catch((error) => error);
+    expect(problems[0].code).toBe("syntax");
+    expect(JSON.stringify(problems)).not.toContain("hunter2");
+  },
+);

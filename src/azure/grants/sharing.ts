@@ -1,0 +1,36 @@
+import { type Check, undecided } from "../../engine/check.ts";
+import { aksApi, type Cluster, clusterType } from "../aks/model.ts";
+import type { Arm } from "../arm/client.ts";
+import { isForbidden } from "../arm/error.ts";
+import { nameIn, sameId, subscriptionIn } from "../ids.ts";
+import type { Assignment } from "./assignment.ts";
+
+/** Azure keeps one assignment for clusters that share an identity, and the others' manifests may be in other files. */
+export async function checkSharing(
+  arm: Arm,
+  { properties: { principalId, scope } }: Assignment,
+  clusterId: string,
+  removing: ReadonlySet<string>,
+): Promise<Check[]> {
+  const path = `/subscriptions/${subscriptionIn(clusterId)}/providers/${clusterType}`;
+  const clusters = await arm
+    .recent(path, () => arm.list<Cluster>({ path, apiVersion: aksApi }))
+    .catch((error: unknown) => {
+      if (!isForbidden(error)) throw error;
+    });
+  return (clusters ?? [])
+    .filter(({ id }) => !sameId(id, clusterId) && !removing.has(id.toLowerCase()))
+    .filter((cluster) => principalsOf(cluster).some((own) => sameId(own, principalId)))
+    .map(({ id }) =>
+      undecided("shared grants", {
+        code: "grants-would-be-lost",
+        message: `A grant on ${nameIn(scope)} is removed from an identity that the cluster ${id} also runs as.`,
+        fix: "If that cluster needs the grant, apply its manifest right after this run: it then makes its own.",
+      }),
+    );
+}
+
+function principalsOf({ identity, properties }: Cluster): (string | undefined)[] {
+  const controlPlane = Object.values(identity?.userAssignedIdentities ?? {}).map(({ principalId }) => principalId);
+  return [...controlPlane, properties.identityProfile?.kubeletidentity?.objectId];
+}
