@@ -71,9 +71,14 @@ test("the chart and the generated manifests agree, and the server takes both wit
   });
 });
 
-const together = ["aks-github", "aks-enterprise", "aks-locked-down", "oke-own-key", "three-clouds"].map(
-  (name) => `${name}.yaml`,
-);
+const together = [
+  "aks-github",
+  "aks-enterprise",
+  "aks-devops-oidc",
+  "aks-locked-down",
+  "oke-own-key",
+  "three-clouds",
+].map((name) => `${name}.yaml`);
 
 test.each([
   ["the one-file scenarios", [together]],
