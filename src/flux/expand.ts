@@ -92,7 +92,7 @@ export function expandBootstrap(setting: Setting, written: Recorded["spec"]): In
 
 /** What an earlier key, name or method left behind goes only after the cluster has synced without it. */
 function retireOldCredentials(setting: Setting, { publicKey }: ClusterCredential, applied: Resource): void {
-  const { scope, spec, selected, federation, named, repository } = setting;
+  const { scope, spec, selected, federation, named } = setting;
   const { cluster } = selected;
   const { method } = spec.git.auth;
   scope.sweep<InCluster>({ where: { cluster, namespace: spec.flux.namespace }, inside: cluster, list: listSecrets });
@@ -102,8 +102,8 @@ function retireOldCredentials(setting: Setting, { publicKey }: ClusterCredential
     ...origin,
     part: "replaced-keys",
     label: "removal of replaced deploy keys",
-    address: { repository, clusterId: selected.id },
-    desired: { publicKey: publicKey ?? null },
+    address: { repository: named },
+    desired: { clusterId: selected.id, publicKey: publicKey ?? null },
     after: [applied],
   });
 }

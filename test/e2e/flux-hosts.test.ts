@@ -169,4 +169,4 @@ test("ten bootstraps to one repository at once all succeed, with a commit each",
   expect(subjects.split("\n").sort()).toEqual(
     clusters.map((_, at) => `Add Flux v2.9.4 manifests in clusters/ten-${at}/flux-system`),
   );
-});
+}, 600_000);

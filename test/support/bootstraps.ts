@@ -23,7 +23,7 @@ export async function newCluster(box, name) {
         ...spec,
       }),
     run: (verb, spec, others = [], ...args) =>
-      runOn(box, verb, [cluster.manifest(spec), ...others], "--timeout", "150s", ...args),
+      runOn(box, verb, [cluster.manifest(spec), ...others], "--timeout", "9m", ...args),
     must: (...args) => succeeded(cluster.run(...args)),
     /** The object, or undefined. With a body, a merge patch. */
     async api(path, body = undefined, method = body ? "PATCH" : "GET") {

@@ -22,9 +22,10 @@ export function fluxManifest({ name = "shop", git = {}, ...spec } = {}) {
   };
 }
 
+let count = 0;
+
 /** What a user of a sandbox does around Flux: run Garboard, commit to acme/fleet, call GitHub and the cluster. */
 export function fleetIn(box) {
-  let count = 0;
   const json = async (url, token, method = "GET", body = undefined, type = "application/json") => {
     const headers = { authorization: `Bearer ${token}`, "content-type": type };
     const response = await box.fetch(url, { method, headers, body: body && JSON.stringify(body) });

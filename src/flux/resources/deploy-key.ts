@@ -104,11 +104,13 @@ export async function removeKeys(repository: GitTarget, keys: readonly DeployKey
 }
 
 /** This manifest's keys for this cluster, under any manager. The newest comes first. */
-export async function keysOf({ repository, clusterId }: KeyPlace, context: Context): Promise<DeployKey[]> {
+async function keysOf({ repository, clusterId }: KeyPlace, context: Context): Promise<DeployKey[]> {
   return (await listKeys(repository, context))
-    .filter(({ title }) => title.startsWith(titleFor(clusterId)) && sameManifest(markerInText(title), context.marker))
+    .filter((key) => isFor(clusterId, key) && sameManifest(markerInText(key.title), context.marker))
     .sort((a, b) => b.id - a.id);
 }
+
+export const isFor = (clusterId: string, { title }: DeployKey) => title.startsWith(titleFor(clusterId));
 
 export function isOurs({ title }: DeployKey, { marker }: Context): boolean {
   return sameOwner(markerInText(title), { ...marker, part: deployKeyPart });
@@ -123,7 +125,7 @@ function titleFor(clusterId: string): string {
   return `Flux on cluster ${digest(clusterId, 12)}`;
 }
 
-function listKeys(repository: GitTarget, context: Context): Promise<DeployKey[]> {
+export function listKeys(repository: GitTarget, context: Context): Promise<DeployKey[]> {
   const caller = `${context.manifest.namespace}/${repository.secret?.name ?? credentialSecretName(context.manifest)}`;
   return context.cached(`deploy keys of ${repositoryId(repository)} for ${caller}`, async () =>
     (await forgeOf(repository, context)).listDeployKeys(),

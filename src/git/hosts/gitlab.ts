@@ -5,7 +5,7 @@ import { HostApi, type Login } from "./api.ts";
 import { RestForge } from "./rest-forge.ts";
 
 const numbered = z.object({ id: z.number() });
-const shares = z.object({ shared_with_groups: z.array(z.object({ group_full_path: z.string() })).default([]) });
+const shares = z.object({ shared_with_groups: z.array(z.object({ group_id: z.number() })).default([]) });
 // Reporter, Developer, Maintainer and Owner.
 const accessLevels = { pull: 20, triage: 20, push: 30, maintain: 40, admin: 50 };
 
@@ -38,13 +38,18 @@ export class GitLab extends RestForge implements Forge {
 
   async hasTeam(name: string): Promise<boolean> {
     const { shared_with_groups } = await this.api.repository(this.home, shares);
-    return shared_with_groups.some((group) => group.group_full_path.toLowerCase() === name.toLowerCase());
+    const id = await this.#groupId(name);
+    return shared_with_groups.some((group) => group.group_id === id);
   }
 
   async addTeam({ name, permission }: Team): Promise<void> {
     const purpose = this.to(`give the group ${name} access to`);
-    const { id } = await this.api.get(`/groups/${encodeURIComponent(name)}`, numbered, purpose);
-    const body = { group_id: id, group_access: accessLevels[permission] };
+    const body = { group_id: await this.#groupId(name), group_access: accessLevels[permission] };
     await this.api.send("POST", `${this.home}/share`, purpose, { body });
+  }
+
+  async #groupId(name: string): Promise<number> {
+    const purpose = { action: `show the group ${name}`, fix: "Give the group's full path in git.teams." };
+    return (await this.api.get(`/groups/${encodeURIComponent(name)}`, numbered, purpose)).id;
   }
 }

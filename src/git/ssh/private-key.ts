@@ -41,7 +41,10 @@ function signCommit(key: sshpk.PrivateKey, payload: string): string {
   const scheme = sshStrings("git", "", "sha512");
   const signer = key.createSign((key.type === "ecdsa" && curveHashes[key.size]) || "sha512");
   signer.update(Buffer.concat([magic, scheme, sshStrings(createHash("sha512").update(payload).digest())]));
-  const signature = signer.sign().toBuffer("ssh");
+  const signed = signer.sign().toBuffer("ssh");
+  // sshpk guesses a signature's curve from its length, and sometimes wrongly, so the name is written here.
+  const name = { rsa: "rsa-sha2-512", ecdsa: `ecdsa-sha2-nistp${key.size}` }[String(key.type)] ?? "ssh-ed25519";
+  const signature = Buffer.concat([sshStrings(name), signed.subarray(4 + signed.readUInt32BE(0))]);
   const signerKey = sshStrings(key.toPublic().toBuffer("rfc4253"));
   const blob = Buffer.concat([magic, Buffer.of(0, 0, 0, 1), signerKey, scheme, sshStrings(signature)]);
   const lines = blob.toString("base64").match(/.{1,70}/g) ?? [];
