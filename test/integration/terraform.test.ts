@@ -95,7 +95,7 @@ test("terraform: a blocked port 22 gives the cause and the fix, and taints nothi
   const blocked = await project(box, header + shop() + flux, "terraform");
   const result = await blocked.run("apply", "-auto-approve");
   expect(result.code).toBe(1);
-  expect(unwrapped(result)).toMatch(/Cause: .*:22.* Fix: .*(443|reach)/);
+  expect(unwrapped(result)).toMatch(/Cause: .*:22.* Fix: .*443/);
   expect(blocked.state()).toContain("garboard_aks_cluster");
   expect(blocked.state()).not.toMatch(/tainted|garboard_flux_bootstrap/);
 });

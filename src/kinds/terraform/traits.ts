@@ -24,6 +24,15 @@ export const fixedInputs: Readonly<Record<string, readonly string[]>> = {
 /** Fields that no object shows, and that a refresh or a destroy needs. An import's state must not outlast them. */
 export const unreadInputs: Readonly<Record<string, readonly string[]>> = {
   OkeCluster: ["iam"],
+  FluxBootstrap: [
+    "uninstall",
+    "cluster.kubeconfig",
+    "git.secretRef",
+    "git.caSecretRef",
+    "git.auth.secretRef",
+    "git.commit",
+    "flux.registrySecretRef",
+  ],
 };
 
 /**
@@ -34,6 +43,16 @@ export const unreadInputs: Readonly<Record<string, readonly string[]>> = {
 export const movingOutputs: Readonly<Record<string, Readonly<Record<string, readonly string[] | true>>>> = {
   AksCluster: { controlPlaneIdentity: ["kms", "kubeletIdentity"] },
   OkeCluster: { server: ["endpoint"], oidcIssuerUrl: ["oidcDiscovery"], poolIds: ["pools"] },
+  FluxBootstrap: {
+    revision: true,
+    url: ["git"],
+    branch: ["git.branch"],
+    path: ["git.path"],
+    version: ["flux.version"],
+    publicKey: ["git.auth"],
+    keyFingerprint: ["git.auth"],
+    clientId: ["git.auth"],
+  },
 };
 
 /**

@@ -5,7 +5,7 @@ import { sourcesOf } from "../../engine/value.ts";
 
 /**
  * What Terraform means when it replaces the resource: the object that gives it its id,
- * or, for a kind without one, each object that it makes.
+ * or, where the id is borrowed, each object that it makes.
  */
 function mainResources(graph: Graph): Resource[] {
   const named = idSources(graph);

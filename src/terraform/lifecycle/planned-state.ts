@@ -5,8 +5,8 @@ import { movingOutputs } from "../../kinds/terraform/traits.ts";
 import { derivedLines } from "../derived.ts";
 import type { Model } from "../model.ts";
 import { settingAttributes } from "../own-attributes.ts";
-import { combine } from "../state.ts";
-import { type Shape, snakeCase } from "../values/shape.ts";
+import { combine, inputAt } from "../state.ts";
+import type { Shape } from "../values/shape.ts";
 import { hasUnknown, isObject, mapParts, type TfObject, type TfValue } from "../values/value.ts";
 
 // Terraform plans twice, before and during the apply, and the second plan may not contradict the first.
@@ -29,7 +29,8 @@ export function plannedUpdate(proposal: Proposal, prior: TfObject, changed: read
   const { model, config, inputs } = proposal;
   const stays = (name: string, key: string) => {
     const causes = causesOfChange(model, name, key);
-    return causes !== true && ![name, ...causes.map(snakeCase)].some((input) => changed.includes(input));
+    const isSame = (cause: string) => isDeepStrictEqual(inputAt(prior, cause), inputAt(inputs, cause));
+    return causes !== true && !changed.includes(name) && causes.every(isSame);
   };
   const state = planned(proposal, (name, key) => (stays(name, key) ? prior[name] : undefined));
   const isCertain =
@@ -42,8 +43,7 @@ export function plannedUpdate(proposal: Proposal, prior: TfObject, changed: read
 
 function causesOfChange({ kind, outputs: { attributes } }: Model, name: string, key: string): readonly string[] | true {
   const isOpenEnded = ["list", "map", "json"].includes(attributes[name]?.shape.type ?? "");
-  // Without an id there is no one object whose outputs last.
-  return movingOutputs[kind.name]?.[key] ?? (isOpenEnded || !("id" in attributes) || []);
+  return movingOutputs[kind.name]?.[key] ?? (isOpenEnded || []);
 }
 
 function planned(

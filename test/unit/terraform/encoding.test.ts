@@ -50,12 +50,11 @@ describe.each(models.all)("$type", ({ kind, spec }) => {
   });
 
   test("has traits that name only real fields", () => {
-    for (const field of [fixedInputs, unreadInputs].flatMap((fields) => fields[kind.name] ?? []))
-      expect(snakeCase(field).split(".").reduce(shapeUnder, spec)).toBeDefined();
-    for (const [output, causes] of Object.entries(movingOutputs[kind.name] ?? {})) {
-      expect(kind.outputs.shape).toHaveProperty(output);
-      for (const cause of causes === true ? [] : causes) expect(spec.attributes).toHaveProperty(snakeCase(cause));
-    }
+    const moving = movingOutputs[kind.name] ?? {};
+    const causes = Object.values(moving).filter(Array.isArray).flat();
+    const fields = [...fixedInputs[kind.name], ...(unreadInputs[kind.name] ?? []), ...causes];
+    expect(fields.filter((field) => !snakeCase(field).split(".").reduce(shapeUnder, spec))).toEqual([]);
+    expect(Object.keys(moving).filter((output) => !(output in kind.outputs.shape))).toEqual([]);
   });
 });
 
