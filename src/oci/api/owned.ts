@@ -1,10 +1,11 @@
-import { ProblemError } from "../../common/problem.ts";
+import { causeOf, ProblemError } from "../../common/problem.ts";
 import { type Marker, markerInTags, sameManifest } from "../../engine/marker.ts";
 import { absent, type Observation, type ResourceType } from "../../engine/resource-type.ts";
 import type { Marked } from "../../engine/scope.ts";
 import { ownershipByTags } from "../../engine/tags.ts";
 import type { Api, Query } from "./client.ts";
-import { activityOf, type Item, nameOf } from "./wire.ts";
+import { hasStatus, StateError } from "./error.ts";
+import { activityOf, type Item, isLeaving, isLive, nameOf } from "./wire.ts";
 
 export interface Search {
   readonly collection: string;
@@ -21,10 +22,24 @@ export async function observeOwned<State extends Item>(api: Api, { collection, q
   const matches = marked.length > 0 ? marked : listed.filter((item) => name === undefined || nameOf(item) === name);
   const match = onlyOne(matches, marked.length > 0 ? "carry this manifest's marker" : "stand where ours would");
   // A listing may be stale, and has no etag.
-  const state = match && (await api.find<State>(collection, match.id, query.compartmentId));
-  if (!state) return absent;
+  const state = match && (await readListed<State>(api, collection, match));
+  if (!state || !isLive(state)) return absent;
   const pending = activityOf(state);
   return { ...ownershipByTags(state.freeformTags, marker), id: state.id, state, pending } satisfies Observation<State>;
+}
+
+/** To list takes less permission than to read, so a 404 for what is listed as alive does not prove that it has gone. */
+function readListed<State>(api: Api, collection: string, listed: Item) {
+  return api.get<State>([collection, listed.id]).catch((error: unknown) => {
+    if (!hasStatus(error, 404)) throw error;
+    if (isLeaving(listed)) return undefined;
+    throw new StateError({
+      code: "oci-denied",
+      message: `OCI lists ${nameOf(listed)} (${listed.id}), but does not show it.`,
+      cause: causeOf(error),
+      fix: "Allow the caller to read it (docs/oci.md). If it has just been deleted, run the command again.",
+    });
+  });
 }
 
 export function onlyOne<Entry extends Item>(matches: readonly Entry[], what: string): Entry | undefined {

@@ -42,7 +42,7 @@ function contextWith(answers, grantedAt = 0) {
     const call = `${method} ${new URL(url).pathname.split("/").slice(2).join("/")}`;
     calls.push(call);
     return {
-      status: 200,
+      status: all[call] === null ? 404 : 200,
       headers: new Headers({ "opc-work-request-id": "w1" }),
       body: Buffer.from(JSON.stringify(all[call]) ?? ""),
     };
@@ -88,4 +88,11 @@ test("two objects with one marker stop the run", async () => {
   await expect(type.observe(address, twins)).rejects.toMatchObject({
     problems: [{ code: "oci-ambiguous", cause: "api (c1), api (c2)" }],
   });
+});
+
+test("a cluster that is listed but may not be read is not taken for absent", async () => {
+  const listedAs = (lifecycleState) =>
+    type.observe(address, contextWith({ "GET clusters": [{ ...failed, lifecycleState }], "GET clusters/c1": null }));
+  await expect(listedAs("ACTIVE")).rejects.toMatchObject({ problems: [{ code: "oci-denied" }] });
+  expect(await listedAs("DELETING")).toEqual({ status: "absent" });
 });
