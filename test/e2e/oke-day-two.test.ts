@@ -42,7 +42,9 @@ describe.concurrent("OKE", () => {
       key: "nodes",
       value: `1:4:${arm.id}`,
     });
-    expect(await box.live(`${identity}/policies`, security)).toHaveLength(1);
+    expect(await box.live(`${identity}/policies`, security)).toMatchObject([
+      { statements: [expect.stringContaining(`request.principal.compartment.id='${compartmentId}'`)] },
+    ]);
 
     await box.oci.work("PUT", `/nodePools/${arm.id}`, { nodeConfigDetails: { size: 3 } });
     expect((await box.plan([await imported(id)])).work).toEqual([]);

@@ -28,12 +28,13 @@ const keyUses = {
   secretsKey: {
     slug: "secrets-key",
     statements: secretsKeyStatements,
-    reason: "kms.secretsKey; it is needed before the cluster exists, so any cluster of the tenancy may use this key",
+    reason:
+      "kms.secretsKey; it is needed before the cluster exists, so any cluster of its compartment may use this key",
   },
   volumeKey: {
     slug: "volume-key",
     statements: volumeKeyStatements,
-    reason: "kms.volumeKey; it is needed before the pools exist, so any pool of the tenancy may use this key",
+    reason: "kms.volumeKey; it is needed before the pools exist, so any pool of their compartment may use this key",
   },
 };
 
@@ -54,7 +55,7 @@ export function addKeyNeed({ scope, spec, iam }: Deriving, use: keyof typeof key
       reason,
       field,
       compartmentId: key.output("compartmentId"),
-      statements: (where) => statements(id, where),
+      statements: (compartmentId) => statements({ keyId: id, compartmentId, usersCompartmentId: spec.compartment.id }),
     }),
   ];
 }

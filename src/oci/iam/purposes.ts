@@ -1,28 +1,35 @@
 import type { Grant } from "./statement.ts";
 import { pendingId, statementOf } from "./statement.ts";
 
-/** What Oracle's documentation asks for, by purpose. Key grants are made in the key's compartment. */
-export function secretsKeyStatements(keyId: string, compartmentId: string): string[] {
-  return [keyGrant("any-user", "keys", "cluster", keyId, compartmentId)];
+/** A key, the compartment that holds it, and that of the clusters and pools which may use it. */
+export interface KeyUse {
+  readonly keyId: string;
+  readonly compartmentId: string;
+  readonly usersCompartmentId: string;
 }
 
-export function volumeKeyStatements(keyId: string, compartmentId: string): string[] {
+/** What Oracle's documentation asks for, by purpose. Key grants are made in the key's compartment. */
+export function secretsKeyStatements(use: KeyUse): string[] {
+  return [keyGrant("any-user", "keys", "cluster", use)];
+}
+
+export function volumeKeyStatements(use: KeyUse): string[] {
   return [
-    keyGrant("any-user", "key-delegates", "nodepool", keyId, compartmentId),
-    keyGrant("any-user", "key-delegates", "cluster", keyId, compartmentId),
-    keyGrant(["service", "blockstorage"], "keys", undefined, keyId, compartmentId),
+    keyGrant("any-user", "key-delegates", "nodepool", use),
+    keyGrant("any-user", "key-delegates", "cluster", use),
+    keyGrant(["service", "blockstorage"], "keys", undefined, use),
   ];
 }
 
-function keyGrant(
-  subject: Grant["subject"],
-  resourceType: string,
-  principal: string | undefined,
-  keyId: string,
-  compartmentId: string,
-) {
-  const conditions = { ...(principal && { "request.principal.type": principal }), "target.key.id": keyId };
-  return statementOf({ subject, verb: "use", resourceType, compartmentId, conditions });
+function keyGrant(subject: Grant["subject"], resourceType: string, principal: string | undefined, use: KeyUse) {
+  const conditions = {
+    ...(principal && {
+      "request.principal.type": principal,
+      "request.principal.compartment.id": use.usersCompartmentId,
+    }),
+    "target.key.id": use.keyId,
+  };
+  return statementOf({ subject, verb: "use", resourceType, compartmentId: use.compartmentId, conditions });
 }
 
 export type Holder = Pick<Grant, "subject" | "conditions">;
