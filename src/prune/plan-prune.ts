@@ -52,15 +52,21 @@ export async function planPrune(applying: Plan, stack: string, catalog: Catalog,
   );
   const graph = documents.length > 0 ? loadDocuments(documents, catalog).graph : buildGraph([]);
   const plan = await createPlan(graph, { goal: "destroy" }, run);
-  const found = new Set(plan.changes.map((change) => change.found?.id.toLowerCase()));
-  const missed =
-    plan.problems.length > 0 ? [] : leftovers.filter(({ id, nested }) => !nested && !found.has(id.toLowerCase()));
+  const missed = plan.problems.length > 0 ? [] : leftovers.filter((leftover) => !reaches(plan, leftover));
   return {
     ...plan,
     changes: holdShared(plan.changes, applying),
     checks: [...plan.checks, ...[...spared.values()].map((problem) => undecided("prune", problem))],
     problems: [...plan.problems, ...missed.map(outOfReach)],
   };
+}
+
+/** A manifest may be known by an object that it only builds in, as a network is by somebody else's VCN. */
+function reaches({ changes }: Plan, { id, nested, owner }: Sighting): boolean {
+  if (nested || changes.some(({ found }) => found?.id.toLowerCase() === id.toLowerCase())) return true;
+  const key = keyOf(owner.namespace, owner.kind, owner.name);
+  const own = changes.filter(({ resource }) => manifestKey(resource.manifest) === key);
+  return own.some(({ action }) => action === "delete") && own.some(({ found }) => found?.id.includes(`"${id}"`));
 }
 
 function kindOf({ id, owner }: Sighting, catalog: Catalog): Kind {

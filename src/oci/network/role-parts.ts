@@ -1,3 +1,4 @@
+import { digest } from "../../common/digest.ts";
 import { type Input, Value } from "../../engine/value.ts";
 import { subnetLayout } from "../resources/subnet-layout.ts";
 import { securityGroup, securityList, subnet } from "../resources/vcn-contents.ts";
@@ -56,7 +57,9 @@ function borrowSubnet(site: Site, role: Role, id: string): RoleSubnet {
 function makeSubnet(site: Site, role: Role): RoleSubnet {
   const { scope, spec } = site;
   const table = isPublic(spec, role) ? "public" : "private";
-  const { slug, dnsLabel } = roleNames[role];
+  const { slug, dnsLabel: stem } = roleNames[role];
+  // A label is unique in its VCN, and one that exists may have a "workers" already.
+  const dnsLabel = spec.vcn ? stem + digest(`${spec.compartment.id}/${site.name}`, 6) : stem;
   const named = { name: roleObjectName(site.name, role), field: `spec.subnets.${role}` };
   const address = { ...site.address, cidrs: site.cidrs, subnets: spec.subnets };
   const cidr = scope.add(subnetLayout, { part: "layout", label: "subnet layout", address, desired: {} }).output(role);

@@ -1,11 +1,12 @@
 import type { ResourceType } from "../../engine/resource-type.ts";
 import { done } from "../../engine/step.ts";
 import { notKnown } from "../../engine/value.ts";
+import { unlessHidden } from "../api/error.ts";
 import { partOf } from "../api/owned.ts";
 import { apiFor } from "../api/regions.ts";
 import { verdict } from "../checks.ts";
 import { type Layout, type LayoutRequest, layOut } from "../network/layout.ts";
-import { eachRole, type Role, roleObjectName, roles, type Subnet, subnetPart } from "../network/model.ts";
+import { eachRole, type Role, roleObjectName, roles, type Subnet, subnetPart, type Vcn } from "../network/model.ts";
 import type { NetworkAddress } from "./network-object.ts";
 
 type Address = NetworkAddress & Omit<LayoutRequest, "existing">;
@@ -18,10 +19,12 @@ export const subnetLayout: ResourceType<Address, object, Layout, Record<Role, st
   readsOnly: true,
 
   async observe({ region, compartmentId, vcnId, name, cidrs, subnets }, context) {
-    const listed = await (await apiFor(context, "network", region)).listLive<Subnet>("subnets", {
-      compartmentId,
-      vcnId,
-    });
+    const api = await apiFor(context, "network", region);
+    // A listing covers one compartment, and a VCN that we build in often lives in another.
+    const vcn = await api.get<Vcn>(["vcns", vcnId ?? ""]).catch(unlessHidden);
+    const inVcn = (where: string) => api.listLive<Subnet>("subnets", { compartmentId: where, vcnId });
+    const beside = vcn && vcn.compartmentId !== compartmentId ? await inVcn(vcn.compartmentId) : [];
+    const listed = [...(await inVcn(compartmentId)), ...beside];
     const existing = listed.map((subnet) => ({
       cidr: subnet.cidrBlock,
       role:
