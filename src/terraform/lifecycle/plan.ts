@@ -11,7 +11,7 @@ import { type Assessment, assess, cannotChange } from "./assess.ts";
 import { mainChanges } from "./objects.ts";
 import { type Connected, isConnected, type Operation, type Result } from "./operation.ts";
 import { type Proposal, plannedCreate, plannedUpdate, settingsOf } from "./planned-state.ts";
-import { forcing, movesAway, unknownLocation } from "./replacement.ts";
+import { forcing, hasDrifted, movesAway, unknownLocation } from "./replacement.ts";
 import { differences, recentSurvey, survey } from "./survey.ts";
 
 export async function plan(operation: Operation, prior: TfObject | null, config: TfObject): Promise<Result> {
@@ -82,8 +82,9 @@ async function examine(operation: Connected, proposal: Proposal, earlier: TfObje
 
   const assessment = await assess(operation, graph, config);
   const { immutable } = assessment;
-  if (immutable.length > 0 && changed.length === 0) {
-    const fix = "Write the value that it has now, or plan with -replace.";
+  if (immutable.length > 0 && (changed.length === 0 || hasDrifted(before, immutable))) {
+    // -replace is no way out: Terraform asks for this very plan first.
+    const fix = "Write the value that it has now. To replace it instead, taint the resource.";
     throw new ProblemError(...immutable.map((change) => cannotChange(change, fix)));
   }
   if (immutable.length > 0) return { replace: forcing(changed, immutable), atRest: false };

@@ -23,6 +23,14 @@ export function movesAway(before: Plan, after: Plan): boolean {
   });
 }
 
+/** Whether each field that cannot change differed from the old inputs already, so that no edit asks for a replacement. */
+export function hasDrifted(before: Plan, immutable: readonly Change[]): boolean {
+  const wishes = ({ resource, fields }: Change) =>
+    fields.filter((field) => field.immutable).map(({ field, to }) => JSON.stringify([resource.key, field, to]));
+  const old = mainChanges(before).flatMap(wishes);
+  return immutable.flatMap(wishes).every((wish) => old.includes(wish));
+}
+
 /** Terraform marks these in its plan. All changed inputs stand in where the engine's field is none of them. */
 export function forcing(changed: readonly string[], immutable: readonly Change[]): string[] {
   const fields = immutable.flatMap(({ fields }) => fields.filter((field) => field.immutable));

@@ -151,6 +151,16 @@ describe("once it exists", () => {
     expect(planned).toMatchObject({ replace, codes: [], state: { id: "elm/home" } });
   });
 
+  test("drift in a field that cannot change is an error, whatever else is edited", async () => {
+    world.objects.get("elm/home").ground = "clay";
+    for (const change of [{}, { size: 4 }, { size: notKnown }]) {
+      const planned = await provider.plan({ ...config, ...change }, instance);
+      expect(planned).toMatchObject({ codes: ["immutable-change"] });
+    }
+    expect(await provider.plan({ ...config, ground: "clay" }, instance)).toMatchObject({ replace: [], codes: [] });
+    expect(await provider.plan({ ...config, ground: "sand" }, instance)).toMatchObject({ replace: ["ground"] });
+  });
+
   test("a part that cannot change never replaces the whole, and is replaced only when allowed", async () => {
     const tiled = { ...config, rooms: [{ name: "hall", floor_type: "tiles" }] };
     expect(await provider.plan(tiled, instance)).toMatchObject({ replace: [], codes: ["immutable-change"] });
