@@ -7,9 +7,9 @@ COPY src src
 RUN npm run build
 
 FROM node:20-bookworm-slim
-# tini reaps the helpers that a stopped git leaves behind.
+# tini reaps the helpers that a stopped git leaves behind. gpg signs commits with an OpenPGP key.
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends ca-certificates git tini \
+  && apt-get install -y --no-install-recommends ca-certificates git gpg gpg-agent tini \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=build /src/package.json /opt/garboard/
 COPY --from=build /src/dist /opt/garboard/dist

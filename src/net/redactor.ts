@@ -1,8 +1,6 @@
 const mask = "[redacted]";
 // Hiding a shorter value would damage ordinary words; no service issues one so short.
 const shortestSecret = 8;
-// Tokens are renewed for as long as an operator runs.
-const mostRemembered = 2000;
 
 const shapes: readonly (readonly [RegExp, string])[] = [
   [/-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(-----END [A-Z ]*PRIVATE KEY-----)?/g, mask],
@@ -16,6 +14,14 @@ const shapes: readonly (readonly [RegExp, string])[] = [
 /** Removes secrets from text that is about to be shown: those it was told of, and those it knows by shape. */
 export class Redactor {
   readonly #secrets = new Set<string>();
+  readonly #outer: Redactor | undefined;
+  readonly #mostRemembered: number;
+
+  /** It also removes what `outer` knows, and tells it nothing. The bound is for an operator, which renews tokens for months. */
+  constructor(outer?: Redactor, mostRemembered = 2000) {
+    this.#outer = outer;
+    this.#mostRemembered = mostRemembered;
+  }
 
   /** Remembers a secret and hands it back. */
   hide<Secret extends string | undefined>(secret: Secret): Secret {
@@ -24,13 +30,13 @@ export class Redactor {
     this.#secrets.delete(text);
     this.#secrets.add(text);
     const [oldest] = this.#secrets;
-    if (this.#secrets.size > mostRemembered && oldest) this.#secrets.delete(oldest);
+    if (this.#secrets.size > this.#mostRemembered && oldest) this.#secrets.delete(oldest);
     return secret;
   }
 
   redact(text: string): string {
-    let result = text;
-    for (const secret of this.#secrets) result = result.replaceAll(secret, mask);
+    let result = this.#outer ? this.#outer.#withoutKnown(text) : text;
+    result = this.#withoutKnown(result);
     for (const [shape, replacement] of shapes) result = result.replace(shape, replacement);
     return result;
   }
@@ -38,5 +44,11 @@ export class Redactor {
   /** A copy of JSON data with every string redacted. */
   redactData<Data>(data: Data): Data {
     return JSON.parse(JSON.stringify(data), (_, value) => (typeof value === "string" ? this.redact(value) : value));
+  }
+
+  #withoutKnown(text: string): string {
+    let result = text;
+    for (const secret of this.#secrets) result = result.replaceAll(secret, mask);
+    return result;
   }
 }

@@ -42,8 +42,8 @@ export class Controller {
   /** The objects of this shard, and what their status says. */
   readonly #states = new Map<string, { readonly kind: string; readonly ready: boolean; readonly outputs: string }>();
 
-  constructor({ env, ...options }: ControllerOptions) {
-    const { api, settings, redactor, log } = options;
+  constructor({ env, redactor, ...options }: ControllerOptions) {
+    const { api, settings, log } = options;
     const store = new Store(catalog);
     const { workers, resync: resyncMs, relist: relistMs } = settings;
     this.#queue = new WorkQueue({ workers, resyncMs, work: (key, turn) => this.#work(key, turn) });

@@ -1,5 +1,6 @@
+import { problemsOf } from "../common/problem.ts";
 import type { Catalog } from "../engine/kind.ts";
-import { keyOf } from "../engine/manifest.ts";
+import { keyOf, titleOf } from "../engine/manifest.ts";
 import { type Validated, validateDocument } from "../manifest/validate.ts";
 import { type CustomResource, intentOf, namespaceOfKey, objectKey, slim } from "./object.ts";
 
@@ -43,11 +44,8 @@ export class Store {
     const key = objectKey(object);
     const intent = intentOf(object);
     const before = this.remove(key);
-    const { apiVersion, kind, metadata, spec = {} } = object;
-    const validated =
-      before?.intent === intent
-        ? before.validated
-        : validateDocument({ value: { apiVersion, kind, metadata, spec } }, this.#catalog);
+    const { metadata } = object;
+    const validated = before?.intent === intent ? before.validated : this.#validate(object, before);
     const names = validated.references.flatMap(({ kinds, name }) =>
       kinds.map((target) => keyOf(metadata.namespace, target, name)),
     );
@@ -76,6 +74,18 @@ export class Store {
 
   inNamespace(namespace: string): Entry[] {
     return this.#all(this.#namespaces.get(namespace));
+  }
+
+  /** A rule that throws must fail this object alone: the list that brought it serves every tenant. */
+  #validate({ apiVersion, kind, metadata, spec = {} }: CustomResource, before: Entry | undefined): Validated {
+    try {
+      return validateDocument({ value: { apiVersion, kind, metadata, spec } }, this.#catalog);
+    } catch (error) {
+      const { namespace, name } = metadata;
+      const locate: Validated["locate"] = (problem) => ({ ...problem, manifest: titleOf(namespace, kind, name) });
+      const references = before?.validated.references ?? [];
+      return { namespace, kind, name, references, problems: problemsOf(error).map(locate), locate };
+    }
   }
 
   #all(keys: Iterable<string> = []): Entry[] {

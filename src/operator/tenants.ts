@@ -7,7 +7,7 @@ import { settingsWithoutAuthority } from "../kinds/settings.ts";
 import { pathOf } from "../kube/client.ts";
 import { kubeTypes, named } from "../kube/object.ts";
 import { HostPolicy } from "../net/host-policy.ts";
-import type { Redactor } from "../net/redactor.ts";
+import { Redactor } from "../net/redactor.ts";
 import type { Api } from "./api/client.ts";
 import { workloadAccount } from "./names.ts";
 import { rateLimit } from "./rate-limit.ts";
@@ -15,6 +15,8 @@ import type { Settings } from "./settings.ts";
 
 const stepsPerCredential = 16;
 const recentMs = 30_000;
+const secretsPerNamespace = 200;
+const secretSetting = /(SECRET|PASSWORD|PASSPHRASE|TOKEN|BEARER|_PAT)$/;
 const plumbing =
   /^(PATH|HOME|TMPDIR|XDG_CACHE_HOME|(HTTPS?|ALL|NO)_PROXY|GIT_(EXEC_PATH|SSL_CAINFO|SSL_CAPATH)|SSL_CERT_(FILE|DIR))$/i;
 
@@ -28,11 +30,14 @@ export class Tenants {
   readonly #trusted: Session;
   readonly #untrusted: Session;
   readonly #budgets = new Map<string, Pick<Session, "limit" | "pace">>();
+  readonly #redactors = createMemo();
   #recent = { until: 0, memo: createMemo() };
 
   constructor(api: Api, settings: TenantSettings, env: Environment, redactor: Redactor) {
     this.#api = api;
     this.#settings = settings;
+    // The global account is made once, so it would tell these to one namespace only.
+    for (const [name, value] of Object.entries(env)) if (secretSetting.test(name)) redactor.hide(value);
     const hosts = new HostPolicy({ git: settings.gitHosts, cluster: settings.clusterHosts });
     const open = (isVisible: (name: string) => boolean): Session => {
       const visible = Object.fromEntries(Object.entries(env).filter(([name]) => isVisible(name)));
@@ -55,9 +60,15 @@ export class Tenants {
     return {
       ...(trusted ? this.#trusted : this.#untrusted),
       ...budget,
+      redactor: this.redactorFor(namespace),
       secrets,
       serviceAccountToken: (asked, audience) => this.#mintToken(asked, audience),
     };
+  }
+
+  /** With one for all, a tenant's password would be cut out of what the others are told, and could be guessed by them. */
+  redactorFor(namespace: string): Redactor {
+    return this.#redactors(namespace, () => new Redactor(this.#trusted.redactor, secretsPerNamespace));
   }
 
   /** Listings that plans share for a short while. */
@@ -93,6 +104,6 @@ export class Tenants {
         fix: `Create it, and let the identity trust the subject system:serviceaccount:${namespace}:${workloadAccount}.`,
       });
     });
-    return this.#trusted.redactor.hide(issued.status.token);
+    return this.redactorFor(namespace).hide(issued.status.token);
   }
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ProblemError } from "../../common/problem.ts";
+import { ProblemError, TransientError } from "../../common/problem.ts";
 import { visitorContext } from "../../engine/describe.ts";
 import { buildGraph } from "../../engine/graph.ts";
 import type { Kind } from "../../engine/kind.ts";
@@ -77,10 +77,16 @@ function probeFor(manifest: Manifest, source: ClusterSource) {
   return { probe, selected: () => selected };
 }
 
+/** A cluster that is being upgraded is busy too, and a cloud that fails or forbids says nothing of what runs there. */
+export function hasNoCredential(error: unknown): boolean {
+  if (!(error instanceof ProblemError) || error instanceof TransientError) return false;
+  return !error.problems.some(({ code }) => /forbidden|denied|sign-in|timeout/.test(code));
+}
+
 async function isHome(cluster: Cluster, manifest: Manifest, run: Run, api: Api, unwell: boolean): Promise<boolean> {
   const home = await api.home.kubeconfig.connect();
   const connection = await cluster.connect(visitorContext(run, manifest)).catch((error: unknown) => {
-    if (!unwell) throw error;
+    if (!unwell || !hasNoCredential(error)) throw error;
   });
   if (!connection) return false;
   if (new URL(connection.server).origin === new URL(home.server).origin) return true;

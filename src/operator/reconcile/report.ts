@@ -3,6 +3,7 @@ import { causeOf, type Problem } from "../../common/problem.ts";
 import type { Event } from "../../engine/events.ts";
 import { titleOf } from "../../engine/manifest.ts";
 import { pathOf } from "../../kube/client.ts";
+import type { Redactor } from "../../net/redactor.ts";
 import type { Api } from "../api/client.ts";
 import type { Log } from "../log.ts";
 import { operatorName } from "../names.ts";
@@ -21,6 +22,7 @@ export class Report {
   status: Status;
   readonly #api: Api;
   readonly #services: Services;
+  readonly #redactor: Redactor;
   readonly #log: Log;
   readonly #waits = new Map<string, NonNullable<Status["waiting"]>[number]>();
   readonly #failures: Problem[] = [];
@@ -34,6 +36,7 @@ export class Report {
     this.#written = object.status;
     this.#api = api;
     this.#services = services;
+    this.#redactor = services.tenants.redactorFor(object.metadata.namespace);
     this.#log = services.log.child({ object: objectKey(object) });
   }
 
@@ -109,14 +112,17 @@ export class Report {
     const [before] = this.status.conditions ?? [];
     const now = new Date().toISOString().replace(/\.\d+/, "");
     const lastTransitionTime = before?.status === status ? before.lastTransitionTime : now;
-    const message = this.#services.redactor.redact(text).slice(0, longestMessage);
+    const message = this.#redactor.redact(text).slice(0, longestMessage);
     const conditions = [{ type: "Ready", status, reason, message, observedGeneration, lastTransitionTime }];
     this.note({ observedGeneration, conditions, problems: problems.length > 0 ? problems : undefined });
   }
 
   #flush(): Promise<void> {
     const write = async () => {
-      const status = this.#services.redactor.redactData(this.status);
+      // The notes are read back, so they must stay as they are. A condition's message is redacted already.
+      const { conditions, secrets, exports, consents, ...told } = this.status;
+      const whole = { ...this.#redactor.redactData(told), conditions, secrets, exports, consents };
+      const status: Status = JSON.parse(JSON.stringify(whole));
       if (isDeepStrictEqual(status, this.#written)) return;
       const patch = [
         { op: "test", path: "/metadata/uid", value: this.object.metadata.uid },
@@ -132,10 +138,10 @@ export class Report {
   }
 
   #announce(type: "Normal" | "Warning", reason: string, text: string): void {
-    const { api, redactor } = this.#services;
+    const { api } = this.#services;
     const { apiVersion, kind, metadata } = this.object;
     const { name, namespace, uid } = metadata;
-    const message = redactor.redact(text).slice(0, 1024);
+    const message = this.#redactor.redact(text).slice(0, 1024);
     const now = new Date().toISOString();
     this.#log[type === "Normal" ? "info" : "warn"]({ reason }, message);
     const event = {

@@ -1,4 +1,3 @@
-import type { Redactor } from "../../net/redactor.ts";
 import type { Api } from "../api/client.ts";
 import type { Log } from "../log.ts";
 import type { Metrics } from "../metrics.ts";
@@ -16,7 +15,6 @@ export interface Services {
   readonly secrets: Secrets;
   readonly tenants: Tenants;
   readonly sharedObjects: SharedObjects;
-  readonly redactor: Redactor;
   readonly log: Log;
   readonly metrics: Metrics;
   /** Tells those that refer to the object that it has changed something. */

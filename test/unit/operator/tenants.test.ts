@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { ProblemError, TransientError } from "../../../src/common/problem.ts";
 import { visitorContext } from "../../../src/engine/describe.ts";
 import { startRun } from "../../../src/engine/session.ts";
 import { admitRemote } from "../../../src/git/host-admission.ts";
@@ -11,7 +12,8 @@ import { kubeTypes, named } from "../../../src/kube/object.ts";
 import { HostPolicy } from "../../../src/net/host-policy.ts";
 import { Redactor } from "../../../src/net/redactor.ts";
 import { consentsOf, stands, usedUp } from "../../../src/operator/reconcile/consent.ts";
-import { sourceFor } from "../../../src/operator/reconcile/own-cluster.ts";
+import { hasNoCredential, sourceFor } from "../../../src/operator/reconcile/own-cluster.ts";
+import { Report } from "../../../src/operator/reconcile/report.ts";
 import { Secrets } from "../../../src/operator/secrets.ts";
 import { Store } from "../../../src/operator/store.ts";
 import { Tenants } from "../../../src/operator/tenants.ts";
@@ -42,6 +44,51 @@ test("a namespace that is not listed sees settings, but no credential and no cac
   expect([platform.localAccess, team.localAccess]).toEqual([false, false]);
   platform.shared("token", () => "the administrator's");
   expect(team.shared("token", () => "none")).toBe("none");
+});
+
+test("a tenant's secret is hidden in its own namespace only, and the administrator's in all", () => {
+  const tenants = tenantsWith({}, { AZURE_CLIENT_SECRET: "from-the-environment" });
+  const [one, other] = ["one", "other"].map((name) => tenants.sessionFor(name, undefined, noSecrets).redactor);
+  for (let at = 0; at < 2500; at += 1) one.hide(`one-of-many-${at}`);
+  one.hide("production");
+  expect(one.redact("production from-the-environment")).toBe("[redacted] [redacted]");
+  expect(other.redact("production from-the-environment")).toBe("production [redacted]");
+});
+
+test("a password that is also a name is hidden in messages, and leaves the notes in status whole", async () => {
+  const tenants = tenantsWith();
+  tenants.redactorFor("team").hide("production");
+  const api = { send: vi.fn(async () => ({})), create: async () => ({}) };
+  const metadata = { namespace: "team", name: "shop" };
+  const object = { apiVersion: "garboard.dev/v1alpha1", kind: "AksCluster", metadata };
+  const report = new Report(object, api, { api, tenants, log: { child: () => ({ warn() {} }) } });
+  const notes = { secrets: ["production"], consents: { adopt: { value: "production", generation: 1, used: true } } };
+  report.note(notes);
+  await report.failed([{ code: "usage", message: "production is wrong.", fix: "Mend it." }]);
+  expect(api.send.mock.calls[0][2][1].value).toMatchObject({
+    ...notes,
+    conditions: [{ message: "[redacted] is wrong. Mend it." }],
+    problems: [{ message: "[redacted] is wrong." }],
+  });
+});
+
+test("a rule that throws fails its own object, and not the list", () => {
+  const validate = () => new URL("no URL");
+  const kind = { ...catalog.find(({ name }) => name === "AzureResourceGroup"), validate };
+  const metadata = { namespace: "team", name: "shop" };
+  const object = { apiVersion: "garboard.dev/v1alpha1", kind: kind.name, metadata, spec: { location: "westeurope" } };
+  const { validated } = new Store([kind]).put(object);
+  expect(validated.problems).toMatchObject([{ code: "internal", manifest: "team/AzureResourceGroup/shop" }]);
+});
+
+test("a cloud that fails or forbids is no sign that a busy cluster is not the operator's own", () => {
+  const errors = [
+    new TransientError({ code: "throttled" }),
+    new ProblemError({ code: "azure-forbidden" }),
+    new ProblemError({ code: "oci-denied" }),
+    new ProblemError({ code: "azure-error" }),
+  ];
+  expect(errors.map(hasNoCredential)).toEqual([false, false, false, true]);
 });
 
 test("a credential that has used up its rate holds up no other", async () => {
