@@ -3,7 +3,7 @@ import { causeOf, ProblemError } from "../common/problem.ts";
 import { credentialSecretName } from "../engine/credential-secret.ts";
 import { type Viewpoint, visitorContext } from "../engine/describe.ts";
 import type { Catalog, Discovered, Territory } from "../engine/kind.ts";
-import type { Manifest } from "../engine/manifest.ts";
+import { keyOf, type Manifest } from "../engine/manifest.ts";
 import type { Run } from "../engine/session.ts";
 
 export interface Sighting extends Discovered {
@@ -54,7 +54,9 @@ export async function discover(
 function distinct(sightings: readonly Sighting[]): Sighting[] {
   const byId = new Map<string, Sighting>();
   for (const sighting of sightings) {
-    const id = sighting.id.toLowerCase();
+    // Several manifests can have parts in one object, as networks do in an existing VCN.
+    const { namespace, kind, name } = sighting.owner;
+    const id = `${sighting.id.toLowerCase()} ${keyOf(namespace, kind, name)}`;
     if (!byId.has(id) || sighting.viewpoint.namespace === sighting.owner.namespace) byId.set(id, sighting);
   }
   return [...byId.values()];

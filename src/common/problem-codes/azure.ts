@@ -29,7 +29,7 @@ export const azure = {
   "export-missing": ["Azure's answer has nothing at an export's path.", "Correct the path."],
   "grant-has-condition": ["An equal grant exists, with a condition that may narrow it.", "Review the condition."],
   "grants-would-be-lost": [
-    "A new control-plane identity would lack rights that the cluster uses.",
+    "A cluster's identity would lose, or lack, a right that the cluster uses.",
     "State the subnet, key or zone in the spec, or keep the identity.",
   ],
   "group-not-empty": [

@@ -8,7 +8,7 @@ import { runs } from "./runs.ts";
 
 type Explanations = Readonly<Record<string, readonly [meaning: string, fix: string]>>;
 
-/** By heading in docs/problems.md. */
+/** By heading in docs/problems.md. Released codes never change. */
 export const problemGroups: Readonly<Record<string, Explanations>> = {
   Manifests: manifests,
   "Any run": runs,
@@ -19,11 +19,3 @@ export const problemGroups: Readonly<Record<string, Explanations>> = {
   "The operator and Terraform": doors,
 };
 
-/** A code cannot be used until it is explained here. Released codes never change. */
-export type ProblemCode = keyof (typeof manifests &
-  typeof runs &
-  typeof azure &
-  typeof oci &
-  typeof git &
-  typeof flux &
-  typeof doors);
