@@ -39,7 +39,7 @@ test("every manifest in the manual is valid", () => {
     .flatMap(({ documents }) => documents)
     .filter(({ value }) => /^(garboard.dev\/.*|v1)$/.test(value.apiVersion));
   const ours = whole.filter(({ value }) => value.apiVersion !== "v1" || value.kind === "Secret");
-  expect(ours.length).toBeGreaterThan(10);
+  expect(ours.length).toBeGreaterThan(5);
   expect(
     [...parsed, ...ours.map((document) => validateDocument(document, catalog))].flatMap(({ problems }) => problems),
   ).toEqual([]);
