@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { clusterId, groupId } from "../support/azure.ts";
-import { succeeded } from "../support/lifecycle.ts";
+import { runOn, succeeded } from "../support/lifecycle.ts";
+import { manifest } from "../support/manifests.ts";
+import { compartmentId } from "../support/oci.ts";
 import { header, importBlocks, sandboxForTest, useProvider } from "../support/provider.ts";
 
 const project = useProvider();
@@ -116,5 +118,26 @@ test("terraform: what the command line made in Azure imports to an empty plan, a
   expect(await box.inventory()).toEqual(made);
   expect(await shop.output()).toEqual({ same: true });
   await shop.destroy();
+  expect(await box.inventory()).toEqual(start);
+});
+
+test("tofu: an OCI policy imports to an empty plan", async () => {
+  const box = await sandboxForTest();
+  const start = await box.inventory();
+  const statements = [
+    `Allow any-user to read keys in compartment id ${compartmentId} where request.principal.type = 'cluster'`,
+  ];
+  const documents = [manifest("OciPolicy", "keys", { compartment: { id: compartmentId }, statements })];
+  await succeeded(runOn(box, "apply", documents));
+  const id = (await succeeded(runOn(box, "output", documents, "OciPolicy/keys", "id"))).stdout.trim();
+  const policy = `resource "garboard_oci_policy" "keys" {
+    name        = "keys"
+    compartment = { id = "${compartmentId}" }
+    statements  = ${JSON.stringify(statements)}
+  }\n`;
+  const keys = await project(box, header + policy + importBlocks({ "garboard_oci_policy.keys": id }), "tofu");
+  expect(await keys.apply()).toContain("1 to import, 0 to add, 0 to change, 0 to destroy");
+  await keys.expectEmptyPlan();
+  await keys.destroy();
   expect(await box.inventory()).toEqual(start);
 });

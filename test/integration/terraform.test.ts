@@ -34,11 +34,11 @@ describe.each(["tofu", "terraform"])("%s", (program) => {
   });
 });
 
-test("tofu: two Azure clouds go through aliases", async () => {
+test.each(["tofu", "terraform"])("%s: two Azure clouds go through aliases", async (program) => {
   const box = await sandboxForTest();
   const start = await box.inventory();
   // Only ARM_* is left to sign in with.
-  const clouds = await project(box, example("two-clouds"), "tofu", {
+  const clouds = await project(box, example("two-clouds"), program, {
     AZURE_CLIENT_SECRET: "",
     AZURE_SUBSCRIPTION_ID: "",
   });
