@@ -31,7 +31,7 @@ const diagnoses: readonly Diagnosis[] = [
     fix: protectedBranchFix,
   },
   {
-    when: /fetch first|non-fast-forward|cannot lock ref|failed to update ref|incorrect old value|reference already exists/,
+    when: /fetch first|non-fast-forward|cannot lock ref|failed to update ref|incorrect old value|reference already exists|TF401028/,
     code: "git-failed",
     says: "took another push first.",
     fix: again,

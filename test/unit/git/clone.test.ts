@@ -85,3 +85,11 @@ test.each([
   const fault = gitFault(url, new Error("exit 128"), stderr.replace("URL", url));
   expect([fault.problems[0].code, fault instanceof TransientError]).toEqual([code, passes]);
 });
+
+test("Azure DevOps' words for a lost race are not taken for a refusal", () => {
+  const stderr =
+    "! [remote rejected] (TF401028: The reference 'refs/heads/main' has already been updated by another client)";
+  expect(gitFault("https://dev.azure.com/acme/platform/_git/fleet", new Error("exit 1"), stderr)).toBeInstanceOf(
+    LostRaceError,
+  );
+});
