@@ -84,8 +84,9 @@ export class KubeClient {
 
   async #sendIfThere<Body>(action: string, request: HttpRequest): Promise<Body | undefined> {
     const response = await this.#send(request);
-    if (response.status === 404) return undefined;
     const body = jsonOf(response);
+    // A type that is not installed may get a bare 404. For a core type, that comes from a proxy and proves nothing.
+    if (response.status === 404 && (isStatus(body) || !request.url.startsWith(this.#url("/api/")))) return undefined;
     if (!isSuccess(response) || !isRecord(body)) throw refusal(action, response);
     return body as Body;
   }
