@@ -126,6 +126,30 @@ test.each(["Direct", "Operator"])("mode %s pushes nothing, follows a change, and
   expect(await cluster.api("/api/v1/namespaces/default/configmaps/app")).toBeDefined();
 });
 
+test("a controller is not dropped from Git while objects of its types exist", async () => {
+  const cluster = await newCluster(box, "charts");
+  const chart = { spec: { chart: "web", sourceRef: { kind: "HelmRepository", name: "charts" } } };
+  const release = {
+    apiVersion: "helm.toolkit.fluxcd.io/v2",
+    kind: "HelmRelease",
+    metadata: { name: "web", namespace: "default" },
+    spec: { interval: "1h", chart },
+  };
+  await (await fleetIn(box).checkout()).push({ "clusters/charts/web.yaml": JSON.stringify(release) });
+  await cluster.must("apply");
+  const without = (name) => ({
+    flux: {
+      components: ["source", "kustomize", "helm", "notification"]
+        .filter((one) => one !== name)
+        .map((one) => `${one}-controller`),
+    },
+  });
+  const { code, stderr } = await cluster.run("plan", without("helm"));
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/flux-component-in-use.*HelmRelease default\/web/s);
+  await cluster.must("plan", without("notification"));
+});
+
 test("destroy deletes workloads only when told", async () => {
   const cluster = await newCluster(box, "emptied");
   await (await fleetIn(box).checkout()).push({ "clusters/emptied/app.yaml": configMap("app") });

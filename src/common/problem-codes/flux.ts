@@ -9,6 +9,10 @@ export const flux = {
     "The cluster does not trust the Git host's certificate.",
     "Name its authority in git.caSecretRef.",
   ],
+  "flux-component-in-use": [
+    "Dropping a controller would delete the objects of its types.",
+    "Keep the controller, or delete those objects first.",
+  ],
   "flux-credential": [
     "The cluster's credential does not open the repository.",
     "Apply again to restore it, or renew it.",

@@ -1,5 +1,5 @@
 import type { KubeClient } from "../../kube/client.ts";
-import { type Condition, type KubeObject, kubeTypes, named } from "../../kube/object.ts";
+import { type Condition, type KubeObject, type KubeType, kubeTypes, named } from "../../kube/object.ts";
 import { installLabels, instanceLabel } from "./render.ts";
 
 export interface Crd extends KubeObject {
@@ -44,6 +44,11 @@ export interface Installation {
 }
 
 export const isCrd = (object: KubeObject): object is Crd => object.kind === kubeTypes.crd.kind;
+export const storedType = ({ spec: { group, names, versions } }: Crd): KubeType => ({
+  apiVersion: `${group}/${versions.find((version) => version.storage)?.name}`,
+  kind: names.kind,
+  plural: names.plural,
+});
 export const isNamespace = (object: KubeObject) => object.kind === kubeTypes.namespace.kind;
 export const isDeployment = (object: KubeObject) => object.kind === kubeTypes.deployment.kind;
 

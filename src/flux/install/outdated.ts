@@ -14,7 +14,7 @@ export interface Wanted {
 // A field that is no longer wanted shows as no drift, and stays until we apply the object without it.
 const appliedAnnotation = "garboard.dev/applied";
 
-const isSynced = (object: KubeObject | undefined) =>
+export const isSynced = (object: KubeObject | undefined) =>
   object?.metadata.labels?.["kustomize.toolkit.fluxcd.io/name"] !== undefined;
 
 export function asApplied<Item extends KubeObject>(object: Item): Item {

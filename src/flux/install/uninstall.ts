@@ -2,7 +2,7 @@ import { done, type Step, waiting } from "../../engine/step.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { type KubeObject, kubeTypes, titleOfObject } from "../../kube/object.ts";
 import type { Pod } from "../../kube/workloads.ts";
-import { type Crd, isCrd, isDeployment, type Product } from "./installation.ts";
+import { type Crd, isCrd, isDeployment, type Product, storedType } from "./installation.ts";
 
 const fluxFinalizers = ["finalizers.fluxcd.io", "fluxcd.controlplane.io/finalizer"];
 
@@ -50,9 +50,8 @@ async function deleteAll(kube: KubeClient, objects: readonly KubeObject[]): Prom
 }
 
 /** Takes off the finalizer that no controller is left to take off. Those of other tools stay. */
-async function releaseObjects(kube: KubeClient, { spec }: Crd): Promise<void> {
-  const apiVersion = `${spec.group}/${spec.versions.find((version) => version.storage)?.name}`;
-  for (const object of await kube.list({ apiVersion, kind: spec.names.kind, plural: spec.names.plural })) {
+async function releaseObjects(kube: KubeClient, crd: Crd): Promise<void> {
+  for (const object of await kube.list(storedType(crd))) {
     const { finalizers, resourceVersion } = object.metadata;
     const others = finalizers?.filter((finalizer) => !fluxFinalizers.includes(finalizer));
     if (others?.length === finalizers?.length) continue;

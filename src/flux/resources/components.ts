@@ -10,6 +10,7 @@ import type { Cluster } from "../../kube/cluster.ts";
 import { conditionOf, type KubeObject, titleOfObject } from "../../kube/object.ts";
 import { markerAnnotation, markerOn, withMarker } from "../../kube/ownership.ts";
 import { summarise } from "../folder.ts";
+import { droppedTypes } from "../install/dropped-types.ts";
 import { droppedVersions, movedNamespace, otherInstaller } from "../install/guards.ts";
 import {
   type Installation,
@@ -85,13 +86,18 @@ export const components: ResourceType<Address, Desired, Installation, { namespac
 
   outputs: (_, { namespace }) => ({ namespace }),
 
-  async check({ address, desired, current, fields, goal }) {
+  async check({ address, desired, current, fields, goal }, context) {
     const where = whenKnown(address);
     if (!current || !where || goal === "destroy") return [];
     const adoption = adopts(fields)
       ? [otherInstaller(current, where.product), movedNamespace(current, where.namespace)]
       : [];
-    const problems = [...adoption, droppedVersions(ifKnown(desired.objects) ?? [], current, where.product)];
+    const wanted = ifKnown(desired.objects);
+    const problems = [
+      ...adoption,
+      droppedVersions(wanted ?? [], current, where.product),
+      wanted && (await droppedTypes(await openKube(where.cluster, context), wanted, current)),
+    ];
     return problems.flatMap((problem) => (problem ? [failed("the installation can be changed", problem)] : []));
   },
 
