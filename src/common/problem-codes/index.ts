@@ -18,4 +18,3 @@ export const problemGroups: Readonly<Record<string, Explanations>> = {
   "Flux and clusters": flux,
   "The operator and Terraform": doors,
 };
-
