@@ -34,7 +34,7 @@ export const runs = {
     "Get it applied first.",
   ],
   "rehearsal-impossible": [
-    "The sandbox cannot stand in for something that the files name.",
+    "A rehearsal cannot stand in for something that the files name.",
     "Leave that manifest out of the rehearsal.",
   ],
   "response-too-large": ["A response was cut off at the size limit.", "Check the address, and any proxy before it."],
