@@ -186,6 +186,15 @@ test("the command from a flux user's script works with only the program's name c
   expect((await box.log()).slice(before).filter(({ host }) => host === "api.github.com")).toEqual([]);
 });
 
+test("`bootstrap git` pushes over SSH, and GIT_PASSWORD stays out of the cluster when the key needs none", async () => {
+  const cluster = await newCluster(box, "any");
+  const place = ["--url=ssh://git@git.acme.example/acme/fleet.git", "--path=any", `--kubeconfig=${cluster.kubeconfig}`];
+  await succeeded(
+    box.garboard(["bootstrap", "git", ...place, `--private-key-file=${box.env.GARBOARD_SANDBOX_SSH_KEY_FILE}`]),
+  );
+  expect(Object.keys(await cluster.secret()).sort()).toEqual(["identity", "identity.pub", "known_hosts"]);
+});
+
 test("ten bootstraps to one repository at once all succeed, with a commit each", async () => {
   const clusters = await Promise.all(Array.from({ length: 10 }, (_, at) => newCluster(box, `ten-${at}`)));
   await Promise.all(clusters.map((cluster) => cluster.must("apply")));

@@ -50,7 +50,7 @@ describe("Flux from a real Gitea over SSH, on a real API server", { sequential: 
       GARBOARD_SANDBOX_FLUX_OPERATOR_RELEASE: join(reference, "flux-operator"),
     };
     [box, gitea] = await Promise.all([startSandbox({ lag: 0, args: ["--kube", "real"], env: releases }), startGitea()]);
-    env = { GITEA_TOKEN: gitea.token, GITEA_HOST: gitea.url, HOME: box.env.XDG_CACHE_HOME };
+    env = { GITEA_TOKEN: gitea.token, GITEA_HOST: gitea.url, GIT_PASSWORD: "", HOME: box.env.XDG_CACHE_HOME };
   });
   afterAll(() => Promise.all([box?.stop(), gitea?.stop()]));
 

@@ -46,8 +46,11 @@ const fluxKeys = prerequisite({
 
 async function keysFor(credential: GitCredential, target: GitTarget, context: Context): Promise<SecretKeys> {
   if (credential.type === "ssh") {
-    const { line } = (await import("../../git/ssh/private-key.ts")).requirePrivateKey(credential).publicKey;
-    const { identity, passphrase } = credential;
+    const { readPrivateKey, requirePrivateKey } = await import("../../git/ssh/private-key.ts");
+    const { line } = requirePrivateKey(credential).publicKey;
+    const { identity } = credential;
+    // Flux refuses a passphrase for a key that has none.
+    const passphrase = readPrivateKey(identity) ? undefined : credential.passphrase;
     return { identity, "identity.pub": `${line}\n`, ...(passphrase && { password: passphrase }) };
   }
   const ca = await authorityFor(target, context);
