@@ -82,7 +82,7 @@ export function expandBootstrap(setting: Setting, written: Recorded["spec"]): In
 
   const { publicKey = null } = credential;
   return {
-    id: selected.id.map((clusterId) => bootstrapId(clusterId, namespace)),
+    id: (selected.cloudId ?? selected.id).map((clusterId) => bootstrapId(clusterId, namespace)),
     revision: applied.output("revision"),
     ...{ url, branch, path: `./${path}`, namespace, version, publicKey },
     keyFingerprint: publicKey?.map(fingerprintOf) ?? null,

@@ -20,6 +20,8 @@ export interface Cluster {
 export interface SelectedCluster {
   /** Stable and unique, also across a delete and a create. Known in a first plan wherever the cloud allows. */
   readonly id: Value<string>;
+  /** The id that users know it by, where that is another. */
+  readonly cloudId?: Value<string>;
   /** Unknown until the cluster exists. What depends on it starts when the API server may be called. */
   readonly cluster: Value<Cluster>;
   /** The issuer of its service-account tokens. Calling this turns it on, where the cluster is a manifest of ours. */

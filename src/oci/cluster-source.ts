@@ -68,6 +68,7 @@ export const okeClusterSource: ClusterSource<Reference> = {
     });
     return {
       id: cluster.get("stableId"),
+      cloudId: id,
       cluster: way.output("cluster"),
       issuer() {
         cluster.ask(issuerFeature);

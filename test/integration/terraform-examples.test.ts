@@ -7,10 +7,8 @@ const project = useProvider();
 
 function idsIn(state) {
   const managed = JSON.parse(state).resources.filter(({ mode }) => mode === "managed");
-  // Flux is imported by its cluster's id.
-  const idOf = ({ id, cluster }) => (cluster ? (cluster.aks ?? cluster.oke).id : id);
   return Object.fromEntries(
-    managed.map(({ type, name, instances }) => [`${type}.${name}`, idOf(instances[0].attributes)]),
+    managed.map(({ type, name, instances }) => [`${type}.${name}`, instances[0].attributes.id]),
   );
 }
 
