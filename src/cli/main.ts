@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from "node:v8";
 import { Command } from "commander";
 import metadata from "../../package.json" with { type: "json" };
 import { applyCommand, destroyCommand } from "./commands/apply.ts";
@@ -15,6 +16,9 @@ import { sandboxCommand } from "./commands/sandbox.ts";
 import { statusCommand } from "./commands/status.ts";
 import { terraformCommand } from "./commands/terraform.ts";
 import { validateCommand } from "./commands/validate.ts";
+
+// Optimising the HTTP parser's WebAssembly costs more time and memory than a command could win back.
+setFlagsFromString("--liftoff-only");
 
 // A reader that goes away, such as `head`, must not cut an apply short.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});

@@ -44,11 +44,11 @@ function homeOf(provider: Provider, settings: Environment): string | undefined {
 
 /**
  * The token that the settings bind to this host, so that no manifest can send one somewhere else.
- * With `ownSettings`, they belong to the manifest's author, and an enterprise token needs no binding, as for `gh`.
+ * With `ownSettings`, they belong to the manifest's author, and an enterprise token is bound only if GH_HOST is set.
  */
 export function boundToken({ provider, host }: Site, settings: Environment, ownSettings: boolean): Token | undefined {
   const atHome = host === homeOf(provider, settings);
-  const bound = ownSettings || atHome || host === hostIn(settings.GH_HOST);
+  const bound = (ownSettings && !settings.GH_HOST) || atHome || host === hostIn(settings.GH_HOST);
   const enterprise = provider === "GitHub" && host !== "github.com" && bound;
   const variables = [...(enterprise ? enterpriseVariables : []), ...(atHome ? bindings[provider].variables : [])];
   const source = variables.find((name) => settings[name]?.trim());

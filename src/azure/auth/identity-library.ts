@@ -3,21 +3,22 @@ import {
   AzureCliCredential,
   ClientAssertionCredential,
   ClientCertificateCredential,
-  ClientSecretCredential,
   ManagedIdentityCredential,
   type TokenCredential,
   type TokenCredentialOptions,
   WorkloadIdentityCredential,
 } from "@azure/identity";
-import { messageOf, ProblemError } from "../../common/problem.ts";
 import type { Method } from "../../net/http.ts";
 import type { Transport } from "../../net/transport.ts";
 import type { Account } from "./account.ts";
+import type { SignIn } from "./sign-in.ts";
+import { signInFailed } from "./sign-in-failed.ts";
 
+type Delegated = Exclude<SignIn, { method: "client secret" }>;
 type HttpClient = NonNullable<TokenCredentialOptions["httpClient"]>;
 
 /** Asks Entra for a new token through our transport. Loaded on first use, because the library is large. */
-export async function requestToken(account: Account, audience: string, http: Transport) {
+export async function requestToken(account: Account, signIn: Delegated, audience: string, http: Transport) {
   // The library wraps network errors past recognition, and ours say more.
   let transportError: unknown;
   const httpClient: HttpClient = {
@@ -36,9 +37,9 @@ export async function requestToken(account: Account, audience: string, http: Tra
     },
   };
   // Minted here, so that a fault in minting keeps its own words.
-  const assertion = "assertion" in account.signIn ? await account.signIn.assertion(http) : "";
+  const assertion = "assertion" in signIn ? await signIn.assertion(http) : "";
   try {
-    const token = await credentialFor(account, httpClient, assertion).getToken(`${audience}/.default`);
+    const token = await credentialFor(account, signIn, httpClient, assertion).getToken(`${audience}/.default`);
     if (!token) throw new Error("No token was issued.");
     return token;
   } catch (error) {
@@ -46,7 +47,12 @@ export async function requestToken(account: Account, audience: string, http: Tra
   }
 }
 
-function credentialFor({ signIn, cloud }: Account, httpClient: HttpClient, assertion: string): TokenCredential {
+function credentialFor(
+  { cloud }: Account,
+  signIn: Delegated,
+  httpClient: HttpClient,
+  assertion: string,
+): TokenCredential {
   const options = {
     httpClient,
     authorityHost: cloud.authority,
@@ -55,8 +61,6 @@ function credentialFor({ signIn, cloud }: Account, httpClient: HttpClient, asser
     retryOptions: { maxRetries: 0 },
   };
   switch (signIn.method) {
-    case "client secret":
-      return new ClientSecretCredential(signIn.tenantId, signIn.clientId, signIn.secret, options);
     case "certificate": {
       const { tenantId, clientId, password: certificatePassword } = signIn;
       return "pem" in signIn
@@ -79,18 +83,4 @@ function credentialFor({ signIn, cloud }: Account, httpClient: HttpClient, asser
     case "az login":
       return new AzureCliCredential({ subscription: signIn.subscriptionId, processTimeoutInMs: 60_000 });
   }
-}
-
-function signInFailed({ signIn, cloud, secret }: Account, error: unknown): ProblemError {
-  return new ProblemError({
-    code: "azure-sign-in-failed",
-    message: `Signing in to Azure (${cloud.name}) with the ${signIn.method}${secret ? ` of Secret ${secret}` : ""} failed.`,
-    cause: messageOf(error).replace(/\s+/g, " ").slice(0, 600),
-    fix:
-      signIn.method === "az login"
-        ? "Run `az login` again."
-        : signIn.method === "workload identity"
-          ? "Give this client id a federated credential for the issuer and the subject that the cause names."
-          : `Check that the ${signIn.method} is current, and belongs to this client id, tenant and cloud.`,
-  });
 }

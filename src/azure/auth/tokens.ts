@@ -2,6 +2,7 @@ import type { Context } from "../../engine/session.ts";
 import type { Credential } from "../../net/http.ts";
 import { type Account, accountFor } from "./account.ts";
 import { expiringIn } from "./caches.ts";
+import { tokenBySecret } from "./client-secret.ts";
 
 const renewalMarginMs = 5 * 60_000;
 
@@ -17,8 +18,11 @@ export function bearer(account: Account, audience: string, origin: string, conte
   const cache = expiringIn<string>(session, `azure token ${account.key} ${audience}`);
   const token = () =>
     cache.get(async () => {
-      const { requestToken } = await import("./identity-library.ts");
-      const issued = await requestToken(account, audience, http);
+      const { signIn } = account;
+      const issued =
+        signIn.method === "client secret"
+          ? await tokenBySecret(account, signIn, audience, http)
+          : await (await import("./identity-library.ts")).requestToken(account, signIn, audience, http);
       const margin = Math.min(renewalMarginMs, (issued.expiresOnTimestamp - Date.now()) / 2);
       return { value: session.redactor.hide(issued.token), renewAt: issued.expiresOnTimestamp - margin };
     });

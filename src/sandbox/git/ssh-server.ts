@@ -72,8 +72,8 @@ export function sshServer(access: GitAccess, hostKeys: () => Promise<HostKey[]>)
     const [{ default: ssh2 }, keys] = await Promise.all([import("ssh2"), hostKeys()]);
     const server = new ssh2.Server({ hostKeys: keys.map((key) => key.privateKey) });
     server.on("connection", (client) => converse(ssh2.utils, access, client, record));
+    // ssh2 resumes the socket once it listens. Any sooner, and the client's first line is lost.
     server.injectSocket(socket as Socket);
-    socket.resume();
   }
   return (socket, record) => {
     socket.on("error", () => socket.destroy()).pause();

@@ -117,6 +117,7 @@ test.each([
   ["GitHub", "github.com", { GH_ENTERPRISE_TOKEN: "t" }, true, undefined],
   ["GitHub", "git.example", { GH_ENTERPRISE_TOKEN: "t" }, false, undefined],
   ["GitHub", "git.example", { GH_ENTERPRISE_TOKEN: "t", GH_HOST: "git.example" }, false, "t"],
+  ["GitHub", "git.example", { GH_ENTERPRISE_TOKEN: "t", GH_HOST: "other.example" }, true, undefined],
   ["GitLab", "gitlab.com", { GITLAB_TOKEN: "t" }, false, "t"],
   ["GitLab", "gitlab.example", { GITLAB_TOKEN: "t" }, true, undefined],
   ["Gitea", "git.example", { GITEA_TOKEN: "t", GITEA_HOST: "git.example" }, false, "t"],
