@@ -60,6 +60,7 @@ export const entraFederation: Federation = {
     sweepTrusts(scope, trusting);
     if (request.identity) entraFederation.retire(scope, cluster);
     return {
+      id: identity.get("id"),
       clientId: identity.get("clientId"),
       objectId: identity.get("objectId"),
       tenantId: identity.get("tenantId"),

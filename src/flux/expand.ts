@@ -28,8 +28,8 @@ const authMethods: Record<Spec["git"]["auth"]["method"], AuthMethod> = {
   AzureWorkloadIdentity: workloadIdentityAuth,
 };
 
-/** `written` is the spec as a user would write it, without the cluster. */
-export function expandBootstrap(setting: Setting, written: Recorded["spec"]): Inputs<Outputs> {
+/** `written` gives a spec as a user would write it, without the cluster. */
+export function expandBootstrap(setting: Setting, written: (spec: Spec) => Recorded["spec"]): Inputs<Outputs> {
   const { scope, spec, selected, named, repository } = setting;
   const { cluster } = selected;
   const { namespace, version } = spec.flux;
@@ -50,14 +50,19 @@ export function expandBootstrap(setting: Setting, written: Recorded["spec"]): In
   };
   const folder = { repository, branch, path, namespace };
 
-  const { identity, complete } = auth.prepare(setting);
+  const { identity, identityId, complete } = auth.prepare(setting);
   const { installed, product, digest, addSync } = modes[spec.mode]({ ...setting, folder, sync, identity });
   const inside = installed.output("namespace");
+  // The note must stand without the other manifests.
+  const byId = identityId?.map<Spec>((id) => ({
+    ...spec,
+    git: { ...spec.git, auth: { ...spec.git.auth, identity: { id } } },
+  }));
   scope.add(record, {
     part: "record",
     label: "note of this manifest in the cluster, for import and prune",
     address: { cluster, anchor: product.anchor },
-    desired: { spec: written },
+    desired: { spec: Value.of<Spec>(byId ?? spec).map(written) },
     inside,
   });
   const credential = complete(installed);

@@ -18,6 +18,7 @@ export interface FederationRequest {
 }
 
 export interface FederatedIdentity {
+  readonly id: Value<string>;
   readonly clientId: Value<string>;
   readonly objectId: Value<string>;
   readonly tenantId: Value<string>;

@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { garboard } from "../support/cli.ts";
 import { fleetIn } from "../support/fleet.ts";
-import { expectRestAndDestroy, succeeded } from "../support/lifecycle.ts";
+import { expectRestAndDestroy, runOn, succeeded } from "../support/lifecycle.ts";
+import { cluster, group, manifest } from "../support/manifests.ts";
 import { startSandbox } from "../support/sandbox.ts";
 
 let box;
@@ -28,6 +29,24 @@ test("Azure DevOps: the cluster fetches with a token that it exchanged, and no S
   const source = log.find(({ write, body }) => write && body?.kind === "GitRepository").body;
   expect([source.spec.provider, source.spec.secretRef]).toEqual(["azure", undefined]);
   expect(log.filter(({ write, path }) => write && path.includes("/secrets"))).toEqual([]);
+});
+
+test("prune removes a Flux whose identity is another manifest, and leaves that identity's access", async () => {
+  const base = [
+    group("own"),
+    cluster("own", { workloadIdentity: true }),
+    manifest("AzureIdentity", "own", { resourceGroup: { ref: "own" } }),
+  ];
+  const auth = { method: "AzureWorkloadIdentity", identity: { ref: "own" } };
+  const git = { url: "https://dev.azure.com/acme/platform/_git/fleet", path: "clusters/own", auth };
+  await succeeded(
+    runOn(box, "apply", [...base, manifest("FluxBootstrap", "own", { cluster: { aks: { ref: "own" } }, git })]),
+  );
+  const { stdout } = await succeeded(runOn(box, "apply", base, "--prune", "default"));
+  expect(stdout).toContain("delete Flux installation");
+  expect((await box.inventory()).map(({ type }) => type).filter((type) => /devops|federated/i.test(type))).toEqual([
+    expect.stringMatching(/devops/i),
+  ]);
 });
 
 test("Enterprise Server: the key is ECDSA, and api.github.com is never called", async () => {

@@ -33,6 +33,8 @@ export interface ClusterCredential {
 export interface PreparedAuth {
   /** What the controllers are installed with. */
   readonly identity: Input<WorkloadIdentity | null>;
+  /** The id of an identity that the spec names by `ref`. */
+  readonly identityId?: Value<string> | undefined;
   /** Adds what lives in Flux's namespace, and so comes after the installation. */
   complete(installed: Resource): ClusterCredential;
 }

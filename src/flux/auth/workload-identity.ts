@@ -16,7 +16,7 @@ export const workloadIdentityAuth: AuthMethod = {
     const controllers = componentsOf(spec.flux).filter((name) => callersOfGit.includes(name));
     const serviceAccounts = controllers.map((name) => ({ namespace: spec.flux.namespace, name }));
     const request = { ...origin, cluster: selected, identity, serviceAccounts };
-    const { clientId, objectId, tenantId, authority, trusts } = federation.federate(scope, request);
+    const { id, clientId, objectId, tenantId, authority, trusts } = federation.federate(scope, request);
     const definition = {
       ...origin,
       part: "devops-access",
@@ -28,6 +28,7 @@ export const workloadIdentityAuth: AuthMethod = {
     const hasWebhook = spec.cluster.aks !== undefined;
     return {
       identity: Value.all<WorkloadIdentity>({ controllers, clientId, tenantId, authority, hasWebhook }),
+      identityId: identity?.ref ? id : undefined,
       complete: () => ({ version: clientId, grants: [...trusts, access] }),
     };
   },

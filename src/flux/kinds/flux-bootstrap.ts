@@ -43,7 +43,7 @@ export function fluxBootstrap(sources: readonly ClusterSource[], federation: Fed
       const selected = source.select(spec.cluster[source.key], scope, `spec.cluster.${source.key}`);
       const named = targetOf(spec, federation);
       const repository = addRepository(scope, spec, named);
-      return expandBootstrap({ scope, spec, selected, federation, named, repository }, written(spec));
+      return expandBootstrap({ scope, spec, selected, federation, named, repository }, written);
     },
 
     // Without a namespace, a cloud's id means the cluster itself.
