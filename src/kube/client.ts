@@ -59,6 +59,18 @@ export class KubeClient {
     if (!isSuccess(response)) throw refusal(`apply ${titleOfObject(object)}`, response);
   }
 
+  /** Leaves an object of that name as it is, so that of two racing creators the first wins. */
+  async createIfAbsent(object: KubeObject): Promise<void> {
+    const response = await this.#send({
+      method: "POST",
+      url: this.#url(`${collectionOf(object, object.metadata.namespace)}?fieldManager=${fieldManager}`),
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify(object),
+      repeatable: true,
+    });
+    if (!isSuccess(response) && response.status !== 409) throw refusal(`create ${titleOfObject(object)}`, response);
+  }
+
   /** A JSON merge patch. An object that is gone needs none. */
   async patch(object: KubeObject, patch: object): Promise<void> {
     await this.#sendIfThere(`change ${titleOfObject(object)}`, this.#patchRequest(object, "merge-patch+json", patch));

@@ -9,7 +9,7 @@ export function runOn(box, verb, documents, ...args) {
 
 export async function succeeded(running) {
   const result = await running;
-  expect(result.code, result.stderr).toBe(0);
+  expect(result.code, result.stderr.slice(-6000)).toBe(0);
   return result;
 }
 

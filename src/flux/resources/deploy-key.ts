@@ -78,9 +78,8 @@ export const deployKey: ResourceType<KeyPlace, Desired, readonly DeployKey[], { 
     const fingerprint = fingerprintOf(desired.publicKey);
     // The Secret is ours by now, so its key is too, whoever registered it.
     const match = (await listKeys(address.repository, context)).find((key) => key.fingerprint === fingerprint);
-    const fits = current.some(
-      (key) => key.id === match?.id && isOurs(key, context) && key.readOnly === desired.readOnly,
-    );
+    const fits =
+      match && isFor(address.clusterId, match) && isOurs(match, context) && match.readOnly === desired.readOnly;
     // A key cannot be changed, nor be there twice, so it has to go before it comes back.
     if (match && !fits) await forge.removeDeployKey(match.id);
     if (!fits) await register(address, desired.publicKey, desired.readOnly, context);
@@ -95,7 +94,14 @@ export const deployKey: ResourceType<KeyPlace, Desired, readonly DeployKey[], { 
 /** The title ends in a part of the key's digest, because Gitea takes no title twice. */
 export async function register(place: KeyPlace, publicKey: string, readOnly: boolean, context: Context): Promise<void> {
   const title = `${titleFor(place.clusterId)} ${markerText({ ...context.marker, part: deployKeyPart })} ${digest(publicKey, 6)}`;
-  await (await forgeOf(place.repository, context)).addDeployKey(title, publicKey, readOnly);
+  const forge = await forgeOf(place.repository, context);
+  try {
+    await forge.addDeployKey(title, publicKey, readOnly);
+  } catch (error) {
+    // A host refuses a key that it has, and a run beside this one may just have added it.
+    const keys = error instanceof TransientError ? [] : await forge.listDeployKeys();
+    if (!keys.some((key) => key.title === title && key.fingerprint === fingerprintOf(publicKey))) throw error;
+  }
 }
 
 export async function removeKeys(repository: GitTarget, keys: readonly DeployKey[], context: Context) {

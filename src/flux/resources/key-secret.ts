@@ -66,7 +66,7 @@ export const keySecret: ResourceType<SecretAddress, Desired, State, { publicKey:
     const rotation = desired.rotation ?? current?.object.metadata.annotations?.[rotationAnnotation];
     const annotations = rotation === undefined ? undefined : { [rotationAnnotation]: rotation };
     const write = (keys: Record<string, string>) =>
-      writeSecret(address, { keys: { ...keys, known_hosts }, annotations }, current, context);
+      writeSecret(address, { keys: { ...keys, known_hosts }, annotations, generated: true }, current, context);
     if (current?.publicKey && keyChanges(desired, current).length === 0) {
       const { identity = "", password } = current.keys;
       return write({ identity, "identity.pub": `${current.publicKey.line}\n`, ...(password && { password }) });

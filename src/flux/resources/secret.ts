@@ -27,6 +27,8 @@ export interface SecretContent {
   readonly keys: SecretKeys;
   readonly type?: string | undefined;
   readonly annotations?: Readonly<Record<string, string>>;
+  /** Made anew by each run, so it must not overwrite what another run has just stored. */
+  readonly generated?: boolean;
 }
 
 export const secretLabels = { "garboard.dev/holds": "git-credential" };
@@ -76,7 +78,8 @@ export async function writeSecret(
     type: current?.object.type ?? content.type ?? "Opaque",
     data,
   };
-  await kube.apply(withMarker(secret, context.marker));
+  const marked = withMarker(secret, context.marker);
+  await (content.generated && !current ? kube.createIfAbsent(marked) : kube.apply(marked));
   const stale = staleKeys(content.keys, current);
   if (stale.length > 0) await kube.patch(secret, { data: Object.fromEntries(stale.map((key) => [key, null])) });
   return done;
