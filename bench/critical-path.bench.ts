@@ -8,7 +8,7 @@ import { cloudPartOf, measure, report, verdict } from "./measure.ts";
 const scale = 60;
 const azure = scaledDelays(scale);
 
-// The longest chain of simulated delays that no client could overlap.
+// The longest chain of simulated delays, where an object is created once those that it names are ready.
 test.concurrent.for([
   ["aks-github", azure.registerProvider + azure.createCluster],
   // The VCN, a gateway, a route table and a subnet each wait for the one before.

@@ -8,7 +8,7 @@ const shown = [
   [/^(Checks|Plan|Applied):/, "#ffffff"],
   [/waiting for (Azure to create the cluster: ProvisioningControlPlane|Flux)/, "#79c0ff"],
   [/(AKS cluster \w+|AcrPull.*|deploy key|sync of \w+): (created|ready)/, "#c9d1d9"],
-  [/^ +(kubeletIdentity|clientId|revision):/, "#d2a8ff"],
+  [/^ +(kubeletIdentity:|clientId: [0-9a-f]|revision:)/, "#d2a8ff"],
 ];
 
 const output = execSync("npm run --silent demo 2>&1", { encoding: "utf8" });
@@ -22,7 +22,7 @@ const asText = (line) =>
     /[&<>]/g,
     (sign) => `&#${sign.charCodeAt(0)};`,
   );
-const [width, height] = [columns * 7.3 + 32, rows.length * 17 + 24];
+const [width, height] = [Math.ceil(columns * 7.3) + 32, rows.length * 17 + 24];
 const svg = [
   `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${width} ${height}" font-family="Menlo, Consolas, monospace" font-size="12">`,
   "<title>Selected lines of an apply in the sandbox</title>",

@@ -7,6 +7,7 @@ import { succeeded, withWrites } from "../support/lifecycle.ts";
 import { group } from "../support/manifests.ts";
 import { eventually, namespace, secret, startManagement } from "../support/operator.ts";
 import { startSandbox } from "../support/sandbox.ts";
+import { leaks } from "../support/secrets.ts";
 
 const multiCloud = { ALLOW_MULTI_ENV_MANAGEMENT: "true" };
 const example = (name) => `${root}examples/${name}`;
@@ -88,7 +89,7 @@ test.each([
   const start = await box.inventory();
   const files = (names) => names.flatMap((name) => ["-f", example(name)]);
   await world.stopOperators();
-  world.start([], multiCloud);
+  const creator = world.start([], multiCloud);
   await world.apply(federal);
   for (const step of steps) {
     await kubectl(["apply", ...files(step)]);
@@ -102,6 +103,8 @@ test.each([
   await kubectl(["wait", "--for=condition=Ready", "garboard", "-A", "--all", "--timeout=30s"]);
   expect((await box.inventory()).length).toBeGreaterThan(start.length);
   expect(shapeOf(await box.inventory())).toEqual(shapeOf(await byHand.inventory()));
+  const published = await kubectl(["get", "garboard,events", "-A", "-o", "json"]);
+  expect(leaks(box, { "the log": creator.output.stderr, "status and events": published })).toEqual([]);
   const emptied = succeeded(byHand.garboard(["destroy", "--yes", ...files(steps.at(-1))], { env: multiCloud }));
 
   await world.stopOperators();

@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { example, importBlocks, sandboxForTest, useProvider } from "../support/provider.ts";
+import { leaks } from "../support/secrets.ts";
 
 const project = useProvider();
 
@@ -21,7 +22,8 @@ test.each([
   const box = await sandboxForTest();
   const start = await box.inventory();
   const made = await project(box, example(name), program);
-  await made.apply();
+  const output = await made.apply();
+  expect(leaks(box, { "the output": output, "the state": made.state() })).toEqual([]);
   const [fromDataSource, fromResource] = Object.values(await made.output());
   expect(fromResource).toMatch(/.{20}/);
   expect(fromDataSource).toBe(fromResource);

@@ -52,6 +52,21 @@ describe("order", () => {
     expect(cloud.writes).toEqual(["create a", "create b", "create c", "create slow"]);
   });
 
+  test("at most 16 steps run at once", async () => {
+    let running = 0;
+    let most = 0;
+    const cloud = fakeCloud((base) => ({
+      async converge(target, context) {
+        most = Math.max(most, ++running);
+        await tick();
+        running -= 1;
+        return base.converge(target, context);
+      },
+    }));
+    await cloud.run(Array.from({ length: 100 }, (_, index) => thing(`t${index}`)));
+    expect([most, cloud.writes.length]).toEqual([16, 100]);
+  });
+
   test("the depends-on annotation orders manifests that share no value", async () => {
     const cloud = fakeCloud();
     await cloud.run([thing("late", { annotations: { "garboard.dev/depends-on": "Thing/early" } }), thing("early")]);
