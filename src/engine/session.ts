@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Environment } from "../common/environment.ts";
 import { createMemo, type Memo } from "../common/memo.ts";
+import { Queues } from "../common/queues.ts";
 import { Connections } from "../net/connections.ts";
 import type { HostPolicy } from "../net/host-policy.ts";
 import { Redactor } from "../net/redactor.ts";
@@ -12,6 +13,8 @@ import type { Manifest } from "./manifest.ts";
 import type { Marker } from "./marker.ts";
 
 const stepsAtOnce = 16;
+// An operator runs for months, and every edit of a Secret or a manifest leaves entries behind.
+const sharedPeriodMs = 60 * 60_000;
 
 /** The decoded keys of a Kubernetes Secret, or undefined when there is none of that name. */
 export type SecretSource = (namespace: string, name: string) => Promise<Readonly<Record<string, string>> | undefined>;
@@ -35,14 +38,24 @@ export interface SessionOptions {
 export interface Session extends SessionOptions {
   readonly connections: Connections;
   readonly redactor: Redactor;
-  /** For what is costly to make and stays true, such as a credential with its token cache. */
+  /**
+   * For what is costly to make and can be made again, such as a credential with its token cache.
+   * An entry that goes unused for an hour may be dropped, so it must hold nothing that needs closing.
+   */
   readonly shared: Memo;
+  readonly queues: Queues;
   readonly limit: LimitFunction;
 }
 
 export function openSession(options: SessionOptions): Session {
-  const connections = new Connections(options.env, undefined, options.hosts);
-  return { ...options, connections, redactor: new Redactor(), shared: createMemo(), limit: pLimit(stepsAtOnce) };
+  return {
+    ...options,
+    connections: new Connections(options.env, undefined, options.hosts),
+    redactor: new Redactor(),
+    shared: createMemo(sharedPeriodMs),
+    queues: new Queues(),
+    limit: pLimit(stepsAtOnce),
+  };
 }
 
 /** One plan or apply: how it is stopped and who hears of it. */

@@ -1,4 +1,3 @@
-import pLimit from "p-limit";
 import { ProblemError } from "../common/problem.ts";
 import type { Authority } from "./authority.ts";
 import {
@@ -115,10 +114,9 @@ export class Task {
   #queued<Result>({ address }: ResolvedInputs, work: () => Promise<Result>): Promise<Result> {
     const key = this.#resource.type.queue?.(address);
     if (key === undefined) return work();
-    const queue = this.#run.session.shared(`queue ${key}`, () => pLimit(1));
-    if (queue.activeCount > 0)
-      this.patience.announce({ reason: "its turn, as the service takes one change at a time" });
-    return queue(work);
+    const { queues } = this.#run.session;
+    if (queues.isBusy(key)) this.patience.announce({ reason: "its turn, as the service takes one change at a time" });
+    return queues.inTurn(key, work);
   }
 
   #context(mayWrite: boolean): Context {
