@@ -7,8 +7,8 @@ export const garboardPath = `${root}dist/garboard.js`;
 export const loopbackOnly = `--import=${new URL("loopback-only.mjs", import.meta.url)}`;
 
 /** Starts a program and collects its output. `finished` resolves with its exit code and both streams. */
-export function start(command, args, { env = process.env, input = "", cwd = root } = {}) {
-  const child = spawn(command, args, { cwd, env: { ...env, NODE_OPTIONS: loopbackOnly } });
+export function start(command, args, { env = process.env, input = "", cwd = root, detached = false } = {}) {
+  const child = spawn(command, args, { cwd, detached, env: { ...env, NODE_OPTIONS: loopbackOnly } });
   const output = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"]) {
     child[stream].setEncoding("utf8").on("data", (text) => {

@@ -21,6 +21,14 @@ export const annotated = (annotations, metadata = {}) => ({
   annotations: Object.fromEntries(Object.entries(annotations).map(([key, value]) => [`garboard.dev/${key}`, value])),
 });
 
+function expectRestIn(metrics) {
+  expect(metrics.match(/^garboard_(queue\S+ [1-9]|objects\S+ready="false").*/gm)).toBeNull();
+  for (const [, kind, count] of metrics.matchAll(/^garboard_objects\{kind="(\w+)".* (\d+)$/gm)) {
+    const settled = new RegExp(`^garboard_reconcile_seconds_count\\{kind="${kind}",result="settled"\\} (\\d+)`, "m");
+    expect(Number(settled.exec(metrics)?.[1] ?? 0), kind).toBeGreaterThanOrEqual(Number(count));
+  }
+}
+
 /** A sandbox whose management cluster has the generated manifests applied. */
 export async function startManagement({ kube = "management", env = {}, namespaces = [] } = {}) {
   requireProgram("kubectl");
@@ -92,6 +100,12 @@ export async function manage(box, adminConfig, namespaces = []) {
         ...started,
         log,
         logged: (msg) => eventually(() => log().find((line) => line.msg === msg) ?? expect.fail(started.output.stderr)),
+        /** For one with `--listen`: it has been through all its objects, they are Ready, and it is idle. */
+        async expectRest() {
+          const { address } = log().find(({ msg }) => msg === "serving health and metrics") ?? {};
+          expect(started.output.stderr).toContain('"msg":"reconciling"');
+          expectRestIn(await (await fetch(`http://127.0.0.1:${address.port}/metrics`)).text());
+        },
         stop(signal = "SIGTERM") {
           started.child.kill(signal);
           return started.finished;
