@@ -1,10 +1,10 @@
 import { parse } from "yaml";
 import { z } from "zod";
+import { Expiring } from "../../common/expiring.ts";
 import { ProblemError } from "../../common/problem.ts";
 import type { Context } from "../../engine/session.ts";
 import type { ClusterConnection } from "../../kube/cluster.ts";
 import { type Arm, armFor } from "../arm/client.ts";
-import { expiringIn } from "../auth/caches.ts";
 import { bearer } from "../auth/tokens.ts";
 import { aksApi } from "./model.ts";
 
@@ -35,7 +35,8 @@ export const credentialCall = (entraOnly: boolean) => `listCluster${entraOnly ? 
 export async function connectToCluster(entrance: Entrance, context: Context): Promise<ClusterConnection> {
   const arm = await armFor(context);
   const key = `aks connection ${arm.account.key} ${JSON.stringify(entrance)}`;
-  const connection = await expiringIn<ClusterConnection>(context.session, key).get(async () => ({
+  const cache = context.session.shared(key, () => new Expiring<ClusterConnection>());
+  const connection = await cache.get(async () => ({
     value: await fetchConnection(arm, entrance, context),
     renewAt: Date.now() + keepForMs,
   }));

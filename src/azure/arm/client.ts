@@ -1,6 +1,6 @@
 import { ProblemError } from "../../common/problem.ts";
 import type { Context } from "../../engine/session.ts";
-import { isSuccess, jsonOf, type Method } from "../../net/http.ts";
+import { type HttpResponse, isSuccess, jsonOf, type Method } from "../../net/http.ts";
 import { type Account, accountFor } from "../auth/account.ts";
 import { type BearerCredential, bearer } from "../auth/tokens.ts";
 import { ArmError, hasCode, isNotFound } from "./error.ts";
@@ -23,7 +23,7 @@ export interface ArmOptions {
 
 export interface ArmResponse<Body = unknown> {
   readonly status: number;
-  readonly headers: Headers;
+  readonly headers: HttpResponse["headers"];
   readonly body: Body;
 }
 

@@ -1,7 +1,7 @@
+import { Expiring } from "../../common/expiring.ts";
 import type { Context } from "../../engine/session.ts";
 import type { Credential } from "../../net/http.ts";
 import { type Account, accountFor } from "./account.ts";
-import { expiringIn } from "./caches.ts";
 import { tokenBySecret } from "./client-secret.ts";
 
 const renewalMarginMs = 5 * 60_000;
@@ -15,7 +15,7 @@ export interface BearerCredential extends Credential {
 /** Tokens for one audience, cached per credential and cloud, and sent to one origin only. */
 export function bearer(account: Account, audience: string, origin: string, context: Context): BearerCredential {
   const { session, http } = context;
-  const cache = expiringIn<string>(session, `azure token ${account.key} ${audience}`);
+  const cache = session.shared(`azure token ${account.key} ${audience}`, () => new Expiring<string>());
   const token = () =>
     cache.get(async () => {
       const { signIn } = account;

@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest";
 import { accountFor } from "../../../src/azure/auth/account.ts";
-import { expiringIn } from "../../../src/azure/auth/caches.ts";
 import { createContext, openSession, startRun } from "../../../src/engine/session.ts";
 
 const guid = (digit) => "DDDDDDDD-DDDD-4DDD-8DDD-DDDDDDDDDDDD".replaceAll("D", digit);
@@ -163,15 +162,4 @@ test("a changed Secret or cloud has caches of its own", async () => {
     keys.push((await accountIn(session)).key);
   }
   expect(keys.map((key) => keys.indexOf(key))).toEqual([0, 0, 2, 3]);
-});
-
-test("caches are bounded, and keep what is in use", () => {
-  const session = sessionWith();
-  const [used, idle] = [expiringIn(session, "used"), expiringIn(session, "idle")];
-  for (let index = 0; index < 5000; index++) {
-    expiringIn(session, `${index}`);
-    expiringIn(session, "used");
-  }
-  expect(expiringIn(session, "used")).toBe(used);
-  expect(expiringIn(session, "idle")).not.toBe(idle);
 });
