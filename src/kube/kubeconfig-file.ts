@@ -35,6 +35,9 @@ const user = z.object({
   "auth-provider": z.unknown().optional(),
   username: text,
   as: text,
+  "as-uid": text,
+  "as-groups": z.array(z.string()).nullish(),
+  "as-user-extra": z.record(z.string(), z.array(z.string())).nullish(),
 });
 const name = z.coerce.string();
 const file = z.object({

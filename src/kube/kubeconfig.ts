@@ -5,6 +5,7 @@ import { messageOf, ProblemError } from "../common/problem.ts";
 import type { Session } from "../engine/session.ts";
 import type { ClusterConnection } from "./cluster.ts";
 import { type Proof, runExecPlugin } from "./exec-credential.ts";
+import { impersonationHeaders, impersonationOf } from "./impersonation.ts";
 import {
   type ChosenContext,
   chooseContext,
@@ -47,9 +48,10 @@ export async function openKubeconfig(choice: KubeconfigChoice, access: Kubeconfi
   const server = cluster.server.replace(/\/+$/, "");
   const proofs = new Expiring<Proof>();
   const proof = () => proofs.get(() => prove(chosen, ca, access));
-  const headers = async (): Promise<Record<string, string>> => {
+  const impersonation = impersonationHeaders(chosen);
+  const headers = async () => {
     const { token } = await proof();
-    return token ? { authorization: `Bearer ${token}` } : {};
+    return token ? { ...impersonation, authorization: `Bearer ${token}` } : impersonation;
   };
   return {
     context: chosen.name,
@@ -92,7 +94,6 @@ function assertSupported({ name, cluster, user }: ChosenContext): void {
     [cluster["proxy-url"], "proxy-url", "Remove it, and name the proxy in HTTPS_PROXY."],
     [user["auth-provider"], "auth-provider", "Use an exec plug-in, a token or a client certificate."],
     [user.username, "a user name and password", "Use an exec plug-in, a token or a client certificate."],
-    [user.as, "impersonation", "Use a context without `as`."],
   ];
   const refusal = refusals.find(([present]) => present);
   if (refusal) throw kubeconfigProblem(`The context "${name}" uses ${refusal[1]}, which is refused.`, refusal[2]);
@@ -115,6 +116,7 @@ function selfContained({ name, namespace, cluster, user }: ChosenContext): Chose
     user: {
       folder: "",
       token: user.token,
+      ...impersonationOf(user),
       "client-certificate-data": user["client-certificate-data"],
       "client-key-data": user["client-key-data"],
     },

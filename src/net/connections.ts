@@ -2,7 +2,7 @@ import type { Dispatcher } from "undici";
 import type { Environment } from "../common/environment.ts";
 import { ProblemError } from "../common/problem.ts";
 import type { HostPolicy } from "./host-policy.ts";
-import { type HttpRequest, type HttpResponse, jsonOf } from "./http.ts";
+import { type HttpRequest, type HttpResponse, jsonOf, type RequestHeaders } from "./http.ts";
 
 export interface Limits {
   /** For the whole exchange, so that a response that trickles is cut off too. */
@@ -29,7 +29,7 @@ export class Connections {
   }
 
   /** One attempt, with no retry. */
-  async exchange(request: HttpRequest, headers: Record<string, string>, signal: AbortSignal): Promise<HttpResponse> {
+  async exchange(request: HttpRequest, headers: RequestHeaders, signal: AbortSignal): Promise<HttpResponse> {
     const url = new URL(request.url);
     if (request.namedHost) this.#hosts?.admit(request.namedHost);
     const pool = await this.#pool(request);

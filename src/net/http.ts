@@ -2,11 +2,17 @@ import type { NamedHost } from "./host-policy.ts";
 
 export type Method = "GET" | "HEAD" | "PUT" | "POST" | "PATCH" | "DELETE";
 
+/** A list is sent as one header for each item. */
+export interface RequestHeaders {
+  readonly authorization?: string;
+  readonly [name: string]: string | string[] | undefined;
+}
+
 /** Proof of identity for exactly one origin. The transport sends it nowhere else. */
 export interface Credential {
   readonly origin: string;
   /** Called for every attempt, so a token can be renewed and a signature dated. */
-  headers(request: HttpRequest): Promise<Record<string, string>> | Record<string, string>;
+  headers(request: HttpRequest): Promise<RequestHeaders> | RequestHeaders;
 }
 
 /** PEM text. `ca` replaces the system's trust roots. */

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { causeOf, ProblemError, TransientError } from "../common/problem.ts";
 import type { Connections } from "./connections.ts";
 import { faultInAnswer, faultInConnection, ThrottledError } from "./faults.ts";
-import { type HttpRequest, type HttpResponse, isRepeatable, isWrite } from "./http.ts";
+import { type HttpRequest, type HttpResponse, isRepeatable, isWrite, type RequestHeaders } from "./http.ts";
 
 const mostAttempts = 5;
 const mostRedirects = 5;
@@ -73,7 +73,7 @@ export class Transport {
     }
   }
 
-  async #attempt(request: HttpRequest, headers: Record<string, string>): Promise<HttpResponse> {
+  async #attempt(request: HttpRequest, headers: RequestHeaders): Promise<HttpResponse> {
     const { connections, signal, onRequest } = this.#options;
     const { host } = new URL(request.url);
     const startedAt = Date.now();
@@ -91,7 +91,7 @@ export class Transport {
   }
 }
 
-async function credentialHeaders(request: HttpRequest): Promise<Record<string, string>> {
+async function credentialHeaders(request: HttpRequest): Promise<RequestHeaders> {
   if (!request.credential) return {};
   const { origin } = new URL(request.url);
   if (origin === new URL(request.credential.origin).origin) return request.credential.headers(request);
