@@ -21,6 +21,8 @@ export interface Change extends Decision {
   readonly goesWith?: Resource;
   /** Marked as ours, and no longer asked for. */
   readonly stray?: boolean;
+  /** As on `Marked`. */
+  readonly goesFirst?: boolean;
   /** It could not be decided, so `action` is a guess and the plan has a problem. */
   readonly undecided?: boolean;
   readonly place?: string;

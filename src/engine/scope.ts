@@ -14,6 +14,8 @@ export interface Marked {
   readonly part: string;
   readonly label: string;
   readonly address: object;
+  /** It is found through another of them, so it must be gone before the others go. */
+  readonly goesFirst?: boolean;
 }
 
 /** Finds what a manifest made earlier, which is how a dropped pool or grant goes away without a state file. */

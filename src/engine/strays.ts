@@ -36,14 +36,14 @@ export async function findStrays(
 
   // A listing may be stale, so it only nominates.
   async function confirm(
-    { type, part, label, address }: Marked,
+    { type, part, label, address, goesFirst }: Marked,
     { resource: { manifest }, authority }: Change,
   ): Promise<Change[]> {
     const reason = "its removal from the manifest";
     const resource = new Resource(manifest, type, { part, label, reason, address, desired: {} });
     const found = await read(resource, (context) => find(resource, address, context));
     if (found?.status !== "ours") return [];
-    return [{ resource, authority, address, desired: {}, action: "delete", fields: [], found, stray: true }];
+    return [{ resource, authority, address, desired: {}, action: "delete", fields: [], found, stray: true, goesFirst }];
   }
 
   const searches = graph.expansions.flatMap(({ manifest, sweeps }) => {
