@@ -1,6 +1,6 @@
 import { cp, mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import metadata from "../../package.json" with { type: "json" };
 
 export const providerSource = "garboard.dev/garboard/garboard";
@@ -33,11 +33,7 @@ export async function install(bundle: string, mirror: string): Promise<string> {
     const staged = join(staging, "package");
     await cp(bundle, join(staged, "lib"), { recursive: true });
     await writeFile(join(staged, "lib", "package.json"), '{ "type": "module" }\n');
-    await writeFile(
-      program.replace(folder, () => staged),
-      launcher,
-      { mode: 0o755 },
-    );
+    await writeFile(join(staged, basename(program)), launcher, { mode: 0o755 });
     await rm(folder, { recursive: true, force: true });
     await rename(staged, folder);
   } finally {

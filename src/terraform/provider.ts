@@ -88,7 +88,7 @@ export function createProvider(catalog: Catalog, env: Environment): Handlers {
         );
         return encoded(start.model, result);
       },
-      // A create that failed leaves no state: Terraform would taint it, and replace a cluster that only needs finishing.
+      // A change that failed leaves the state as it was. After a create that is none, so nothing is tainted.
       ({ prior, notes }) => ({ state: prior, notes }),
     ),
     ImportResourceState: typed(async ({ type, id = "" }, start) => {

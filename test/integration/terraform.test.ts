@@ -90,14 +90,21 @@ resource "garboard_flux_bootstrap" "shop" {
   }
 }`;
 
-test("terraform: a blocked port 22 gives the cause and the fix, and taints nothing", async () => {
+test("terraform: a blocked port 22 gives the cause and the fix, taints nothing, and says how to be rid of the rest", async () => {
   const box = await sandboxForTest({ faults: ["git-port-22-blocked"] });
+  const start = await box.inventory();
   const blocked = await project(box, header + shop() + flux, "terraform");
   const result = await blocked.run("apply", "-auto-approve");
   expect(result.code).toBe(1);
   expect(unwrapped(result)).toMatch(/Cause: .*:22.* Fix: .*443/);
   expect(blocked.state()).toContain("garboard_aks_cluster");
   expect(blocked.state()).not.toMatch(/tainted|garboard_flux_bootstrap/);
+
+  const [, id] =
+    /Cause: .*deploy key.* import it as (\S+) and/.exec(unwrapped(result)) ?? expect.fail(unwrapped(result));
+  await blocked.must("import", "garboard_flux_bootstrap.shop", id);
+  await blocked.destroy();
+  expect(await box.inventory()).toEqual(start);
 });
 
 test("tofu: day two of a cluster", async () => {

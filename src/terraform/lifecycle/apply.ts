@@ -1,6 +1,6 @@
 import { ProblemError, problemsOf } from "../../common/problem.ts";
 import { applyPlan, type Outcome, timeoutProblems } from "../../engine/apply.ts";
-import { createPlan, type Plan } from "../../engine/plan.ts";
+import { createPlan } from "../../engine/plan.ts";
 import type { Run } from "../../engine/session.ts";
 import { mendableCodes } from "../../kinds/terraform/traits.ts";
 import { graphOf } from "../draft.ts";
@@ -9,12 +9,7 @@ import { settle, type TfObject } from "../values/value.ts";
 import { assess, cannotChange } from "./assess.ts";
 import { foundIds, holding, mainChanges, withoutNamesakes } from "./objects.ts";
 import { type Connected, type Result, waivedIn } from "./operation.ts";
-
-const unrecorded = {
-  code: "not-recorded",
-  message: "What this create has made so far is not in the state, so that it is finished and not replaced.",
-  fix: "Apply again. To be rid of it instead, import it and destroy it.",
-};
+import { unrecorded } from "./unrecorded.ts";
 
 /** A create or an update. Both start from what is there, so either resumes one that did not finish. */
 export function converge(operation: Connected, planned: TfObject, isCreate: boolean): Promise<Result> {
@@ -26,11 +21,10 @@ export function converge(operation: Connected, planned: TfObject, isCreate: bool
     const refusals = [...immutable.map((change) => cannotChange(change, fix)), ...problems];
     if (refusals.length > 0) throw new ProblemError(...refusals);
     if (isCreate) for (const id of foundIds(plan.changes)) claims.ids.add(id);
-    const { knowledge } = await carryOut(plan, run).catch((error: unknown) => {
-      if (isCreate) operation.warn(unrecorded);
-      throw error;
-    });
-    const state = settle(planned, { ...outputsOf(model, graph, knowledge), drift: [] }) as TfObject;
+    const outcome = await applyPlan(plan, run);
+    if (isCreate && !outcome.complete) operation.warn(unrecorded(model, plan, outcome));
+    assertComplete(outcome, run);
+    const state = settle(planned, { ...outputsOf(model, graph, outcome.knowledge), drift: [] }) as TfObject;
     return { state, notes: { ...notes, imported: undefined } };
   });
 }
@@ -45,7 +39,7 @@ export function destroy(operation: Connected, prior: TfObject): Promise<Result> 
     const main = mainChanges(plan).filter(({ found }) => found);
     const isClaimed = main.length > 0 && foundIds(main).every((id) => claims.ids.has(id));
     const spared = holding(plan, "a new resource has it", ({ found }) => isClaimed || claims.ids.has(found?.id ?? ""));
-    await carryOut(spared, run);
+    assertComplete(await applyPlan(spared, run), run);
     for (const { resource, action, authority } of mainChanges(spared).filter(({ found }) => found)) {
       if (action === "delete" && !authority.held) continue;
       const message = `The ${resource.definition.label} stays, as ${authority.held ?? "it is not ours"}.`;
@@ -59,12 +53,9 @@ export function destroy(operation: Connected, prior: TfObject): Promise<Result> 
   });
 }
 
-async function carryOut(plan: Plan, run: Run): Promise<Outcome> {
-  const outcome = await applyPlan(plan, run);
-  if (outcome.complete) return outcome;
+function assertComplete(outcome: Outcome, run: Run): void {
+  if (outcome.complete) return;
   const stopped = run.signal.aborted ? problemsOf(run.signal.reason) : [];
   const ranOut = stopped[0]?.code === "timeout" && outcome.unfinished.length > 0;
-  const longer = (fix: string) => fix.replace("--timeout", "time in the timeouts block");
-  const waits = timeoutProblems(outcome).map((problem) => ({ ...problem, fix: longer(problem.fix) }));
-  throw new ProblemError(...outcome.problems, ...(ranOut ? waits : stopped));
+  throw new ProblemError(...outcome.problems, ...(ranOut ? timeoutProblems(outcome) : stopped));
 }

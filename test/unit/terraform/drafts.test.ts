@@ -42,6 +42,15 @@ test("no finding offers ref", () => {
   expect(findings({ resource_group: {} })[0].summary).toBe("resource_group needs exactly one of id, name.");
 });
 
+test.each([
+  ["Set apiServer.private: true, or list adminGroups.", "Set api_server.private: true, or list admin_groups."],
+  ['Rename "vmSize" in /groups/vmSize, and read objectKey.', 'Rename "vmSize" in /groups/vmSize, and read objectKey.'],
+  ["Otherwise add --waive cluster-denied.", 'Otherwise add waive = ["cluster-denied"].'],
+  ["Or take it over: apply --adopt AksCluster/shop", "Or take it over with an import block."],
+])("the advice %j names attributes, and no flag", (fix, worded) => {
+  expect(diagnosticOf({ code: "not-ours", message: "No.", fix }, "error", aks).detail).toContain(`Fix: ${worded}\n`);
+});
+
 const standInIds = {
   resourceGroup: groupId("shop"),
   scope: groupId("shop"),

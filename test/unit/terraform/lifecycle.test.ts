@@ -38,6 +38,17 @@ describe("a create", () => {
     expect(world.writes).toEqual(["put elm/home", "put elm/home/hall"]);
   });
 
+  test("that fails names what it leaves outside the state, and the id that imports it", async () => {
+    world.failing = true;
+    // The first fails at the house, and the second at its room.
+    await provider.apply(config);
+    const [, { detail }] = (await provider.apply(config)).diagnostics;
+    expect(detail).toMatch(/So far: house; anything that was under way\..*import it as elm\/home and/s);
+    await provider.restart();
+    await provider.apply(null, await provider.import("elm/home"));
+    expect(world.objects.has("elm/home")).toBe(false);
+  });
+
   test("ends on StopProvider", async () => {
     world.stuck = () => ({});
     const applying = provider.apply(config);
