@@ -119,7 +119,7 @@ export class KubeClient {
   }
 }
 
-const isStatus = (body: unknown) => isRecord(body) && body.kind === "Status";
+export const isStatus = (body: unknown) => isRecord(body) && body.kind === "Status";
 
 export function pluralOf({ kind, plural }: KubeType): string {
   return plural ?? `${kind.toLowerCase().replace(/y$/, "ie")}s`;

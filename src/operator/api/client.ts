@@ -1,6 +1,6 @@
 import { ProblemError } from "../../common/problem.ts";
 import { isRecord } from "../../common/records.ts";
-import { collectionOf, pathOf } from "../../kube/client.ts";
+import { collectionOf, isStatus, pathOf } from "../../kube/client.ts";
 import type { KubeObject } from "../../kube/object.ts";
 import type { Connections } from "../../net/connections.ts";
 import { isSuccess, jsonOf, type Method } from "../../net/http.ts";
@@ -9,6 +9,8 @@ import type { Home } from "./home.ts";
 
 export class ApiError extends ProblemError {
   readonly status: number;
+  /** A proxy in front of the server can answer 404 too, and that says nothing of the object. */
+  readonly isFromServer: boolean;
 
   constructor(request: string, status: number, body: unknown) {
     super({
@@ -18,14 +20,15 @@ export class ApiError extends ProblemError {
       fix: "If this lasts, check that the CRDs and the RBAC of `garboard operator manifests` are applied.",
     });
     this.status = status;
+    this.isFromServer = isStatus(body);
   }
 }
 
-/** For `catch`: these answers become undefined. */
+/** For `catch`: these answers of the API server become undefined. */
 export const tolerate =
   (...statuses: number[]) =>
   (error: unknown): undefined => {
-    if (!(error instanceof ApiError && statuses.includes(error.status))) throw error;
+    if (!(error instanceof ApiError && error.isFromServer && statuses.includes(error.status))) throw error;
   };
 
 /** The operator's own cluster. Unlike the client for managed clusters, it writes on conditions and reports conflicts. */

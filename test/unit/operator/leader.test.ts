@@ -22,7 +22,8 @@ const log = { child: () => log, info() {}, warn() {} };
 function contest() {
   const shared = { lease: undefined, leading: new Set(), overlaps: 0 };
   async function write(lease) {
-    if (lease.metadata.resourceVersion !== shared.lease?.metadata.resourceVersion) throw new ApiError("PUT", 409, {});
+    if (lease.metadata.resourceVersion !== shared.lease?.metadata.resourceVersion)
+      throw new ApiError("PUT", 409, { kind: "Status" });
     shared.lease = { ...lease, metadata: { ...lease.metadata, resourceVersion: Symbol() } };
     return shared.lease;
   }

@@ -9,8 +9,10 @@ import { withScratchRepository } from "../../../src/git/process.ts";
 import { catalog } from "../../../src/kinds/catalog.ts";
 import { KubeClient } from "../../../src/kube/client.ts";
 import { kubeTypes, named } from "../../../src/kube/object.ts";
+import { Connections } from "../../../src/net/connections.ts";
 import { HostPolicy } from "../../../src/net/host-policy.ts";
 import { Redactor } from "../../../src/net/redactor.ts";
+import { Api } from "../../../src/operator/api/client.ts";
 import { consentsOf, stands, usedUp } from "../../../src/operator/reconcile/consent.ts";
 import { hasNoCredential, sourceFor } from "../../../src/operator/reconcile/own-cluster.ts";
 import { Report } from "../../../src/operator/reconcile/report.ts";
@@ -108,6 +110,18 @@ test("a reconcile reads Secrets of its own namespace only", async () => {
   expect([await read("other", "login"), await read("team", "../other")]).toEqual([undefined, undefined]);
   expect(api.get).not.toHaveBeenCalled();
   expect(await read("team", "login")).toEqual({ key: "value" });
+});
+
+test("a 404 that is not the API server's does not pass for a missing Secret, which would mean the global credential", async () => {
+  const bodies = ["<h1>Not Found</h1>", JSON.stringify({ kind: "Status", reason: "NotFound" })];
+  const server = createServer((_, response) => response.writeHead(404).end(bodies.shift()));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const connect = async () => ({ server: `http://127.0.0.1:${server.address().port}`, tls: {} });
+  const api = new Api({ kubeconfig: { connect } }, new Connections({}), signal);
+  const read = () => new Secrets(api, new Store(catalog)).sourceFor("team/AksCluster/shop", api)("team", "login");
+  await expect(read()).rejects.toThrow("own cluster refused");
+  expect(await read()).toBeUndefined();
 });
 
 test("each value of a consent counts once, and one to replace only for the spec that it came with", () => {
