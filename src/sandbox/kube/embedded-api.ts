@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Kind, KubeApi, KubeObject, Reference } from "./api.ts";
 import { mergePatch } from "./patches.ts";
 import type { Registry, Target } from "./registry.ts";
@@ -30,6 +31,9 @@ export function embeddedApi(registry: Registry): KubeApi {
     },
     async patchStatus(reference, status) {
       const target = { ...targetOf(reference), status: true };
+      // Every look at the cluster reports on every Deployment, mostly with no news.
+      const { status: current } = registry.get(target);
+      if (isDeepStrictEqual(mergePatch(current, status), current)) return;
       registry.patch(target, (live) => mergePatch(live, { status }), { manager: "status" });
     },
     async delete(reference) {

@@ -54,8 +54,13 @@ function identify({ resource, namespace, name }: Target, body: unknown): KubeObj
 /** The verbs of one cluster's API, without HTTP. */
 export class Registry {
   readonly store = new Store();
+  #resources = builtIns;
 
   constructor() {
+    this.store.subscribe(({ collection }) => {
+      if (collection !== qualifiedName(definitions)) return;
+      this.#resources = [...builtIns, ...(this.store.list(collection) as Definition[]).flatMap(servedBy)];
+    });
     for (const name of [...systemNamespaces, "kube-node-lease"]) {
       this.create({ resource: namespaces, name }, { metadata: { name } }, { manager: "kube-apiserver" });
     }
@@ -63,7 +68,7 @@ export class Registry {
   }
 
   resources(): Resource[] {
-    return [...builtIns, ...(this.store.list(qualifiedName(definitions)) as Definition[]).flatMap(servedBy)];
+    return this.#resources;
   }
 
   find(target: Target): KubeObject | undefined {

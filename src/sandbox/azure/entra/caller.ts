@@ -1,7 +1,7 @@
-import { generateKeyPair, generateKeyPairSync, X509Certificate } from "node:crypto";
+import { generateKeyPairSync, X509Certificate } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { promisify } from "node:util";
+import { newRsaKeys } from "../../core/rsa.ts";
 import type { Surroundings } from "../../service.ts";
 import { signJwt } from "./jwt.ts";
 
@@ -13,7 +13,7 @@ const federation = { issuer: "https://ci.acme.example", subject: "repo:acme/flee
 /** The three ways in which the caller can prove itself. They hold in every cloud. */
 export async function createCallerCredentials({ authority, directory }: Surroundings) {
   // Entra takes only RSA certificates.
-  const keys = await promisify(generateKeyPair)("rsa", { modulusLength: 2048 });
+  const keys = await newRsaKeys();
   const { certificate, privateKey } = authority.issueClient("caller", "acme", keys);
   const issuer = generateKeyPairSync("ec", { namedCurve: "P-256" });
   const token = signJwt({ iss: federation.issuer, sub: federation.subject, aud: audience }, 86_400, issuer.privateKey);

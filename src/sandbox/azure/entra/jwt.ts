@@ -10,6 +10,8 @@ const claims = z.looseObject({
   exp: z.number(),
 });
 
+const headerAndClaims = z.tuple([header, claims]);
+
 export interface Jwt {
   readonly header: z.infer<typeof header>;
   readonly claims: z.infer<typeof claims>;
@@ -39,7 +41,7 @@ export function signJwt(content: object, lifetimeSeconds: number, key: KeyObject
 export function readJwt(text: string): Jwt | undefined {
   const [first = "", second = "", signature, ...rest] = text.split(".");
   const decoded = [first, second].map((part) => parseJson(Buffer.from(part, "base64url")));
-  const parsed = z.tuple([header, claims]).safeParse(decoded).data;
+  const parsed = headerAndClaims.safeParse(decoded).data;
   if (!parsed || signature === undefined || rest.length > 0) return undefined;
   const options = algorithms.get(parsed[0].alg);
   return {

@@ -1,5 +1,5 @@
-import { createHash, generateKeyPair, type KeyObject, randomUUID, sign } from "node:crypto";
-import { promisify } from "node:util";
+import { createHash, type KeyObject, randomUUID, sign } from "node:crypto";
+import { newRsaKeys } from "../../core/rsa.ts";
 import { tenancyId, userId } from "../tenancy.ts";
 
 const sessionSeconds = 3600;
@@ -19,7 +19,7 @@ export class Credentials {
   }
 
   static async create(): Promise<Credentials> {
-    const { publicKey, privateKey } = await promisify(generateKeyPair)("rsa", { modulusLength: 2048 });
+    const { publicKey, privateKey } = await newRsaKeys();
     return new Credentials(publicKey, privateKey);
   }
 
