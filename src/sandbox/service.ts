@@ -84,8 +84,8 @@ export interface Surroundings {
   readonly lagMs: number;
   /** What each simulated delay is multiplied by. The lag is not one of them. */
   readonly delayScale: number;
-  /** The public key of each token issuer that a cloud can reach, by the issuer's exact URL. */
-  readonly issuers: Map<string, KeyObject>;
+  /** By each token issuer's exact URL: its public key, while a cloud can read it there. */
+  readonly issuers: Map<string, () => KeyObject | undefined>;
   /** A private folder that is removed when the sandbox stops. */
   readonly directory: string;
   readonly authority: Authority;
@@ -102,9 +102,12 @@ export interface HostedCluster {
 export interface ClusterRequest {
   /** The API server's host name; it is served on any port. */
   readonly host: string;
-  readonly kubernetesVersion: string;
+  /** As of now, since a cluster can be upgraded. */
+  kubernetesVersion(): string;
   /** The `iss` of the cluster's service-account tokens. The host puts their key in `Surroundings.issuers` while it runs. */
   readonly issuerUrl?: string;
+  /** Whether that key is published. By default it is. */
+  publishesKey?(): boolean;
   /** What Azure's workload identity webhook gives to pods, or undefined while it is off. `authority` ends in a slash. */
   workloadIdentity?(): { readonly authority: string; readonly tenantId: string } | undefined;
   /** Judges bearer tokens that the cloud issued. Undefined gives 401, and `admin: false` gives 403. */

@@ -80,6 +80,11 @@ describe("apply --sandbox", () => {
         role: "Contoso Operator",
         scope: { id: inShared("App/managedEnvironments/apps") },
       }),
+      manifest("AzureRoleAssignment", "readers", {
+        principal: { objectId: "0e8a3b57-2c19-4f60-a7d4-9b35c1e6f802", type: "User" },
+        role: "Reader",
+        scope: group,
+      }),
       secret("federal", {
         AZURE_SUBSCRIPTION_ID: tenants,
         AZURE_TENANT_ID: "contoso.onmicrosoft.us",

@@ -116,6 +116,12 @@ test("a cluster brings its node resource group, upgrades, and takes the group aw
     agentPoolProfiles: [{ currentOrchestratorVersion: "1.35.7" }],
     identityProfile: { kubeletidentity: kubelet },
   });
+  const { kubeconfigs } = (await box.arm("POST", at("brief", "/listClusterUserCredential"))).body;
+  const { token } = parse(Buffer.from(kubeconfigs[0].value, "base64").toString()).users[0].user;
+  const version = await box.fetch(`https://${cluster.properties.fqdn}/version`, {
+    headers: { authorization: `Bearer ${token}` },
+  });
+  expect((await version.json()).gitVersion).toBe("v1.36.1");
 
   const assignments = "providers/Microsoft.Authorization/roleAssignments";
   const properties = {

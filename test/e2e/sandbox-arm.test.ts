@@ -1,9 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { createGroup, finished, groupId, listAll, outcome, registerProviders, subscription } from "../support/azure.ts";
+import {
+  callerObjectId as caller,
+  createGroup,
+  finished,
+  groupId,
+  listAll,
+  outcome,
+  registerProviders,
+  subscription,
+} from "../support/azure.ts";
 import { startSandbox } from "../support/sandbox.ts";
 
-const caller = "bbbbbbbb-bbbb-4bbb-8bbb-111111111111";
 const user = "eeeeeeee-eeee-4eee-8eee-111111111111";
 const [reader, owner] = ["acdd72a7-3385-48ef-bd42-f606fba81ae7", "8e3af657-a8ff-443c-a75c-2fe8c4bcb635"];
 const location = "westeurope";
@@ -42,6 +50,8 @@ describe("as Owner, with a lag that outlasts the tests", () => {
     ["GET", authorization(groupId("missing"), "permissions"), undefined, "404 ResourceGroupNotFound"],
     ["GET", authorization(`${registry}2`, "permissions"), undefined, "404 ResourceNotFound"],
     ["GET", resources(`${subscription}/providers/Microsoft.Typo`), undefined, "404 InvalidResourceNamespace"],
+    ["PUT", identityIn(subscription, "no-group"), { location }, "400 NotSimulated"],
+    ["PUT", identityIn(registry, "nested"), { location }, "400 NotSimulated"],
     ["PUT", resources(groupId("platform")), { location: "eastus" }, "409 InvalidResourceGroupLocation"],
     ["PUT", resources(groupId("new")), { location: "usgovvirginia" }, "400 LocationNotAvailableForResourceGroup"],
     ["PUT", resources(groupId("new")), {}, "400 LocationRequired"],

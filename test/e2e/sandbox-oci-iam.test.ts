@@ -3,7 +3,6 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { compartmentId, identity, keyId, ociCaller, oke, okeNetwork, tenancyId } from "../support/oci.ts";
 import { startSandbox } from "../support/sandbox.ts";
 
-const env = { GARBOARD_SANDBOX_DELAY_SCALE: "0.05" };
 const here = `in compartment id ${compartmentId}`;
 const theKey = `target.key.id = '${keyId}'`;
 const forClusters = `Allow any-user to use keys ${here} where ALL {request.principal.type = 'cluster', ${theKey}}`;
@@ -21,9 +20,9 @@ async function remove(path, id) {
   await oci.settled(`${identity}/${path}/${id}`);
 }
 
-function withSandbox(lag) {
+function withSandbox(lag, scale) {
   beforeAll(async () => {
-    box = await startSandbox({ lag, env });
+    box = await startSandbox({ lag, env: { GARBOARD_SANDBOX_DELAY_SCALE: scale } });
     oci = ociCaller(box);
     network = await okeNetwork(oci);
   });
@@ -31,7 +30,7 @@ function withSandbox(lag) {
 }
 
 describe("with no lag", () => {
-  withSandbox(0);
+  withSandbox(0, "0.05");
   afterEach(async () => {
     for (const { type, id } of await box.inventory()) if (type === "oci/policy") await remove("policies", id);
   });
@@ -133,6 +132,22 @@ describe("with no lag", () => {
     expect(code).toBe("InvalidParameter");
   });
 
+  test("a compartment and those above it hold 500 statements together", async () => {
+    const fifty = Array(50).fill(forClusters);
+    await Promise.all([..."abcdefghi"].map((name) => policy(name, fifty, { compartmentId: tenancyId })));
+    const { id } = await policy("own", fifty.slice(1));
+    const oneMore = (more) =>
+      oci.call(
+        "POST",
+        `${identity}/policies`,
+        policyBody("more", ["Allow any-user to use keys in compartment security"], more),
+      );
+    await oci.must("PUT", `${identity}/policies/${id}`, { statements: fifty });
+    expect((await oneMore({ compartmentId: tenancyId })).code).toBe("LimitExceeded");
+    const beside = await oneMore({ compartmentId: "ocid1.compartment.oc1..security" });
+    await oci.settled(`${identity}/policies/${beside.body.id}`);
+  });
+
   test("writes go to the home region, and statements come back in other spacing", async () => {
     const away = identity.replace("us-ashburn-1", "sa-saopaulo-1");
     expect(await oci.call("POST", `${away}/policies`, policyBody("away", [forClusters]))).toMatchObject({
@@ -147,13 +162,15 @@ describe("with no lag", () => {
 });
 
 describe("with lag", () => {
-  withSandbox(1);
+  withSandbox(1, "1");
 
-  test("an active policy counts only after the lag", async () => {
+  test("an active policy counts only after the lag, and stops as soon as it is deleted", async () => {
     const asked = Date.now();
-    await policy("lagging", [forClusters]);
+    const { id } = await policy("lagging", [forClusters]);
     while ((await tryCluster()).code === notAuthorized) await sleep(50);
     expect(Date.now() - asked).toBeGreaterThanOrEqual(1000);
     expect(await oci.list(`${oke}/clusters?compartmentId=${compartmentId}`)).toHaveLength(1);
+    await oci.must("DELETE", `${identity}/policies/${id}`);
+    expect((await tryCluster()).code).toBe(notAuthorized);
   });
 });

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
+import { createIdentity, federate, registerProviders, requestToken } from "../support/azure.ts";
 import { compartmentId, iaas, ociCaller, oke, okeNetwork, tcp } from "../support/oci.ts";
 import { startSandbox } from "../support/sandbox.ts";
 
@@ -11,7 +12,7 @@ describe("OKE in the sandbox", () => {
   const refusal = async (method, path, body) => (await oci.call(method, `${oke}${path}`, body)).body.message;
 
   beforeAll(async () => {
-    box = await startSandbox({ env });
+    box = await startSandbox({ lag: 0, env });
     oci = ociCaller(box);
     network = await okeNetwork(oci);
     clusterId = (await oci.work("POST", "/clusters", network.cluster())).id;
@@ -30,6 +31,26 @@ describe("OKE in the sandbox", () => {
     expect(await status(oci.clusterToken("ocid1.cluster.oc1.sa-saopaulo-1.other"))).toBe(401);
     const { privateEndpoint } = (await read(`/clusters/${clusterId}`)).endpoints;
     await expect(box.fetch(`https://${privateEndpoint}/version`)).rejects.toThrow();
+  });
+
+  test("Entra can read a cluster's signing key only while discovery is on", async () => {
+    const settings = { type: "ENHANCED_CLUSTER", clusterPodNetworkOptions: [{ cniType: "OCI_VCN_IP_NATIVE" }] };
+    const { id } = await oci.work("POST", "/clusters", network.cluster(settings));
+    const discovery = (isOpenIdConnectDiscoveryEnabled) =>
+      oci.work("PUT", `/clusters/${id}`, { options: { openIdConnectDiscovery: { isOpenIdConnectDiscoveryEnabled } } });
+    await discovery(true);
+    const [issuer] = (await read(`/clusters/${id}`)).openIdConnectDiscoveryEndpoint.split("/.well-known");
+    await registerProviders(box);
+    const proof = await federate(box, await createIdentity(box, "platform", "app"), { issuer });
+    // The embedded API hands out no tokens. With the key in reach, another issuer's token fails on its signature.
+    const [header, claims, signature] = proof.client_assertion.split(".");
+    const renamed = JSON.stringify({ ...JSON.parse(Buffer.from(claims, "base64url")), iss: issuer });
+    const client_assertion = [header, Buffer.from(renamed).toString("base64url"), signature].join(".");
+    const codes = async () =>
+      (await requestToken(box, "https://vault.azure.net", { ...proof, client_assertion })).error_codes;
+    expect(await codes()).toEqual([700027]);
+    await discovery(false);
+    expect(await codes()).toEqual([90061]);
   });
 
   test("refuses settings that do not go together", async () => {
@@ -52,6 +73,8 @@ describe("OKE in the sandbox", () => {
     expect(await pool({ nodePoolPodNetworkOptionDetails: { cniType: "OCI_VCN_IP_NATIVE" } })).toMatch(/cniType/);
     expect(await refusal("POST", `/clusters/${clusterId}/addons`, { addonName: "CertManager" })).toMatch(/enhanced/);
     expect(await refusal("PUT", `/clusters/${clusterId}`, { kmsKeyId: "another" })).toMatch(/cannot be changed/);
+    const options = { kubernetesNetworkConfig: { podsCidr: "10.245.0.0/16", servicesCidr: "10.96.0.0/16" } };
+    expect(await refusal("PUT", `/clusters/${clusterId}`, { options })).toMatch(/kubernetesNetworkConfig cannot be/);
   });
 
   test("nodes register only when rules and routes let them through", async () => {
@@ -89,6 +112,10 @@ describe("OKE in the sandbox", () => {
       expect(await refusal("PUT", `/clusters/${id}`, { kubernetesVersion })).toMatch(/only to \[v1.35.0, v1.35.2\]/);
     }
     await oci.work("PUT", `/clusters/${id}`, { kubernetesVersion: "v1.35.2", type: "ENHANCED_CLUSTER" });
+    const version = await box.fetch(`https://${(await read(`/clusters/${id}`)).endpoints.publicEndpoint}/version`, {
+      headers: { authorization: `Bearer ${oci.clusterToken(id)}` },
+    });
+    expect((await version.json()).gitVersion).toBe("v1.35.2");
     const running = async () =>
       (await read(`/nodePools/${pool.id}`)).nodes.flatMap((node) =>
         node.lifecycleState === "ACTIVE" ? node.kubernetesVersion : [],

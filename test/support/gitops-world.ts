@@ -1,55 +1,22 @@
 import { generateKeyPairSync } from "node:crypto";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
 import sshpk from "sshpk";
 import { fetch, ProxyAgent, request } from "undici";
-import { CertificateAuthority } from "../../src/sandbox/core/authority.ts";
-import { control } from "../../src/sandbox/core/control.ts";
-import { Disruptions } from "../../src/sandbox/core/disruptions.ts";
-import { enclose } from "../../src/sandbox/core/environment.ts";
-import { answer } from "../../src/sandbox/core/exchange.ts";
-import { RequestLog } from "../../src/sandbox/core/log.ts";
-import { LoopbackProxy } from "../../src/sandbox/core/proxy.ts";
-import { Tripwire } from "../../src/sandbox/core/tripwire.ts";
-import { gitOpsServices } from "../../src/sandbox/flux/index.ts";
+import { Clusters } from "../../src/sandbox/kube/clusters.ts";
+import { startSandbox } from "../../src/sandbox/start.ts";
 import { run } from "./cli.ts";
 
-/** The Git, Kubernetes and Flux side of the sandbox in this process, so that tests get clusters without a cloud. */
+/** A sandbox in this process, so that tests get clusters without a cloud, and can switch faults while it runs. */
 export async function startGitOpsWorld() {
-  const directory = mkdtempSync(join(tmpdir(), "garboard-test-"));
-  const authority = new CertificateAuthority();
-  const ca = authority.certificate;
-  const faults = new Set();
-  const call = (request) =>
-    answer(
-      services.find((one) => one.answersFor(request.url.hostname)),
-      request,
-    );
-  const { services, clusterHost } = await gitOpsServices({
-    faults,
-    lagMs: 0,
-    delayScale: 1,
-    issuers: new Map(),
-    directory,
-    authority,
-    call,
-  });
-  const logFile = join(directory, "requests.jsonl");
-  const log = new RequestLog(logFile);
-  const proxy = new LoopbackProxy({
-    services,
-    authority,
-    log,
-    disruptions: new Disruptions(faults),
-    tripwire: new Tripwire(),
-  });
-  const proxyUrl = await proxy.listen();
-  const enclosed = enclose(process.env, { directory, proxyUrl, authorityCertificate: ca, garboard: [] });
-  const env = Object.assign(enclosed, ...services.map((service) => service.environment?.()));
-  const dispatcher = new ProxyAgent({ uri: proxyUrl, requestTls: { ca } });
+  const sandbox = await startSandbox({ lagSeconds: 0 });
+  const { environment: env, surroundings } = sandbox;
+  const { directory, faults } = surroundings;
+  const ca = surroundings.authority.certificate;
+  const clusterHost = sandbox.world.find((service) => service instanceof Clusters);
+  const dispatcher = new ProxyAgent({ uri: env.HTTPS_PROXY, requestTls: { ca } });
 
   const send = (method, url, init) => exchange(method, url, { dispatcher, ...init });
 
@@ -59,11 +26,11 @@ export async function startGitOpsWorld() {
     ca,
     directory,
     faults,
-    control: async (path) => (await control("POST", path, services, log)).json,
+    control: async (path) => (await exchange("POST", env.GARBOARD_SANDBOX_URL + path)).body,
     request: send,
     fetch: (url, init) => fetch(url, { dispatcher, ...init }),
     log: () =>
-      readFileSync(logFile, "utf8")
+      readFileSync(join(directory, "requests.jsonl"), "utf8")
         .split("\n")
         .filter(Boolean)
         .map((line) => JSON.parse(line)),
@@ -91,16 +58,14 @@ export async function startGitOpsWorld() {
 
     async cluster(authenticate, real = false) {
       const host = `cluster-${++clusters}.acme.example`;
-      const { admin, stop } = await clusterHost.start({ host, kubernetesVersion: "1.35.1", authenticate }, real);
+      const { admin, stop } = await clusterHost.start({ host, kubernetesVersion: () => "1.35.1", authenticate }, real);
       const url = `https://${host}`;
       return { url, admin, stop, ...kubeClient(url, admin.token, dispatcher) };
     },
 
     async stop() {
       await dispatcher.destroy();
-      proxy.close();
-      await Promise.all(services.map((service) => service.stop?.()));
-      rmSync(directory, { recursive: true, force: true });
+      await sandbox.stop();
     },
   };
   return world;

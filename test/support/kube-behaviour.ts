@@ -143,6 +143,21 @@ export function testKubeBehaviour(cluster) {
     expect(body).not.toHaveProperty("stringData");
   });
 
+  test("a Secret needs sound keys and those of its type, and an immutable one keeps its data", async () => {
+    const secret = (stringData, fields) => ({ ...configMap("strict"), kind: "Secret", stringData, ...fields });
+    for (const key of ["a/b", "..a", "."])
+      expect(await apply(secret({ [key]: "1" }))).toMatchObject(failure(422, "Invalid"));
+    for (const type of ["kubernetes.io/dockerconfigjson", "kubernetes.io/tls"]) {
+      expect((await apply(secret({ a: "1" }, { type }))).body.message).toContain("Required value");
+    }
+    const { body } = await apply(secret({ ".a-b_c": "1" }, { immutable: true }));
+    expect((await merge(pathOf(body), { stringData: { b: "2" } })).status).toBe(422);
+    expect((await merge(pathOf(body), { immutable: false })).status).toBe(422);
+    const labelled = { metadata: { labels: { a: "b" } } };
+    expect((await merge(pathOf(body), labelled)).status).toBe(200);
+    expect((await merge(`${pathOf(body)}?force=true`, labelled)).body.message).toContain("non-apply patch");
+  });
+
   test("a finalizer holds a deleted object until a patch removes it", async () => {
     const path = pathOf((await apply(configMap("held", { a: "1", b: "1" }, { finalizers: ["acme.example/a"] }))).body);
     expect((await send("DELETE", path)).body.metadata.deletionTimestamp).toBeDefined();
@@ -187,6 +202,7 @@ export function testKubeBehaviour(cluster) {
     expect((await apply(custom("Widget", { url: "https://a", typo: 1 }))).body.message).toContain(
       ".spec.typo: field not declared",
     );
+    expect((await merge(pathOf(widget), { spec: [] })).body.message).toContain("must be of type object");
     expect((await send("PUT", pathOf(widget), widget)).status).toBe(422);
     const { body } = await merge(`${pathOf(widget)}/status`, { status: { done: true }, spec: { url: "https://b" } });
     expect([body.metadata.generation, body.spec, body.status]).toEqual([

@@ -22,6 +22,10 @@ export class Cloud {
   readonly delays: Delays;
   /** The API hosts of private clusters. */
   readonly privateHosts = new Set<string>();
+  /** Ids in lower case. Resource Manager answers for a cluster that never existed, and AKS itself for these. */
+  readonly deletedClusters = new Set<string>();
+  /** Ids in lower case, while one of their federated credentials is being written. */
+  readonly busyIdentities = new Set<string>();
   /** When each provider that starts unregistered becomes registered. */
   readonly registeredAt = new Map<string, number>();
 

@@ -9,7 +9,7 @@ export function preloadAccount(
   caller: CallerCredentials,
 ) {
   const { secret, certificate, federation, issuerKey } = caller;
-  surroundings.issuers.set(federation.issuer, issuerKey);
+  surroundings.issuers.set(federation.issuer, () => issuerKey);
   directory.add({
     objectId: ids.callerObject,
     type: "ServicePrincipal",

@@ -2,8 +2,8 @@ import { STATUS_CODES } from "node:http";
 import type { RunningCluster } from "../kube/control-plane.ts";
 import { exchangeAudience, identityMark } from "../kube/identity-webhook.ts";
 import type { Pod } from "../kube/pods.ts";
+import { Failure, messageOf, misconfigured } from "./failure.ts";
 import type { Network } from "./network.ts";
-import { Failure, messageOf, misconfigured } from "./remote.ts";
 
 const devOpsScope = "499b84ac-1321-427f-aa17-267ca6975798/.default";
 const gate = "ObjectLevelWorkloadIdentity";

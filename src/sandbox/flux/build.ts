@@ -1,10 +1,9 @@
 import { posix } from "node:path";
 import { parseAllDocuments } from "yaml";
 import { type Fields, groupOf, isFields, type KubeObject } from "../kube/api.ts";
-import { overlay } from "../kube/leaves.ts";
-import { jsonPatch } from "../kube/patches.ts";
+import { jsonPatch, strategicPatch } from "../kube/patches.ts";
 import { selection } from "../kube/selectors.ts";
-import { Failure, messageOf } from "./remote.ts";
+import { Failure, messageOf } from "./failure.ts";
 
 type Files = ReadonlyMap<string, string>;
 
@@ -55,13 +54,9 @@ export function applyPatch(objects: KubeObject[], { patch, target }: Patch): Kub
     if (!target && (!own || chosen.length === 0)) throw new Error("failed to find unique target for patch");
     const edit = (object: KubeObject) => {
       if (!own) return jsonPatch(object, change);
-      const { name, namespace } = object.metadata;
-      return overlay(object, {
-        ...own,
-        apiVersion: undefined,
-        kind: undefined,
-        metadata: { ...own.metadata, name, namespace },
-      });
+      const { apiVersion, kind, metadata } = object;
+      const identity = { name: metadata.name, namespace: metadata.namespace };
+      return strategicPatch(object, { ...own, apiVersion, kind, metadata: { ...own.metadata, ...identity } });
     };
     return current.map((object) => (chosen.includes(object) ? (edit(object) as KubeObject) : object));
   }, objects);

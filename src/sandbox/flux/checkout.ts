@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { flush, packet } from "../git/packets.ts";
 import { Repository } from "../git/repository.ts";
 import { filesUnder, pathIn } from "./build.ts";
-import { checkoutFailure, Failure, type Remote } from "./remote.ts";
+import { checkoutFailure, Failure } from "./failure.ts";
+import type { Remote } from "./remote.ts";
 
 export interface GitReference {
   readonly branch?: string;

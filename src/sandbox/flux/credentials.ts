@@ -2,9 +2,10 @@ import type { KubeApi, KubeObject } from "../kube/api.ts";
 import type { RunningCluster } from "../kube/control-plane.ts";
 import { runningPods } from "../kube/deployments.ts";
 import { azureToken } from "./azure-provider.ts";
+import { Failure, misconfigured } from "./failure.ts";
 import { githubAppLogin } from "./github-provider.ts";
 import type { Network } from "./network.ts";
-import { type Credentials, Failure, misconfigured } from "./remote.ts";
+import type { Credentials } from "./remote.ts";
 
 export interface Authentication {
   readonly secretRef?: { name: string };

@@ -1,6 +1,7 @@
 import { sign } from "node:crypto";
+import { messageOf, misconfigured } from "./failure.ts";
 import type { Network } from "./network.ts";
-import { type Credentials, messageOf, misconfigured } from "./remote.ts";
+import type { Credentials } from "./remote.ts";
 
 function appJwt(appId: string, privateKey: string): string {
   const iat = Math.floor(Date.now() / 1000) - 30;

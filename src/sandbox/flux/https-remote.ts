@@ -1,8 +1,9 @@
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { readSection } from "../git/packets.ts";
+import { misconfigured } from "./failure.ts";
 import type { Network } from "./network.ts";
-import { type Credentials, misconfigured, type Remote } from "./remote.ts";
+import type { Credentials, Remote } from "./remote.ts";
 
 const refusals: Record<number, string> = {
   401: "authentication required",

@@ -10,12 +10,12 @@ import { openCatalog } from "./release/catalog.ts";
 import { releaseAssets, releasePages } from "./release/downloads.ts";
 
 /** The Git hosts, Flux's releases, and the clusters in which Flux can run. Pods reach whatever `world` comes to hold. */
-export async function gitOpsServices(surroundings: Surroundings, world?: Service[]) {
+export async function gitOpsServices(surroundings: Surroundings, world: Service[]) {
   const { directory } = surroundings;
   const catalog = await openCatalog(join(directory, "flux-releases"), process.env.GARBOARD_SANDBOX_FLUX_RELEASES);
   const projects = [catalog, await operatorProject(process.env.GARBOARD_SANDBOX_FLUX_OPERATOR_RELEASE)];
   const hosts = await gitHosts(surroundings, releasePages(projects));
-  const network = podNetwork(surroundings, world ?? hosts);
+  const network = podNetwork(surroundings, world);
   const clusters = new Clusters(surroundings, (cluster) => fluxControllers(cluster, network, catalog, directory));
   const services: Service[] = [
     ...hosts,

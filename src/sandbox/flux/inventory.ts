@@ -3,7 +3,7 @@ import { isTrue, type KubeApi, type KubeObject, type Metadata, type Reference } 
 import { ApiError } from "../kube/errors.ts";
 import type { Definition } from "../kube/resources.ts";
 import { objectId } from "./build.ts";
-import { Failure, messageOf } from "./remote.ts";
+import { Failure, messageOf } from "./failure.ts";
 
 /** One applied object, as a Kustomization's status lists it. */
 export interface Entry {

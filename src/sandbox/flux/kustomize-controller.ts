@@ -1,9 +1,9 @@
 import type { Condition, Fields, KubeApi, KubeObject } from "../kube/api.ts";
 import { applyPatch, build, filesUnder, inNamespace, type Patch, pathIn } from "./build.ts";
 import type { Artifact } from "./checkout.ts";
+import { Failure, messageOf } from "./failure.ts";
 import { applyAll, type Entry, prune } from "./inventory.ts";
 import { type Controller, durationMs, type FluxObject, type Outcome } from "./reconciler.ts";
-import { Failure, messageOf } from "./remote.ts";
 import { type Artifacts, type GitRepository, gitRepositoryKind } from "./source-controller.ts";
 
 interface Kustomization extends FluxObject {

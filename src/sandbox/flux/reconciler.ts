@@ -7,7 +7,7 @@ import {
   withTransitionTimes,
 } from "../kube/api.ts";
 import type { Pass } from "../kube/control-loop.ts";
-import { type Deployment, deploymentKind } from "../kube/deployments.ts";
+import { availableDeployments, type Deployment } from "../kube/deployments.ts";
 
 export interface FluxObject extends KubeObject {
   spec: { interval: string; suspend?: boolean };
@@ -83,8 +83,7 @@ function statusDuring({ metadata, status }: FluxObject, message: string): Fields
 }
 
 async function watchedObjects<T extends FluxObject>(api: KubeApi, { name, kind }: Controller<T>): Promise<T[]> {
-  const deployments = await api.list<Deployment>(deploymentKind);
-  const running = deployments.filter(({ metadata, status }) => metadata.name === name && status?.availableReplicas);
+  const running = await availableDeployments(api, name);
   const sees = (object: T) => (deployment: Deployment) =>
     deployment.metadata.namespace === object.metadata.namespace ||
     !deployment.spec.template.spec.containers[0]?.args?.includes("--watch-all-namespaces=false");

@@ -5,10 +5,10 @@ import { runningPods } from "../kube/deployments.ts";
 import { keyOf } from "../kube/store.ts";
 import { type Artifact, checkOut, type GitReference, narrowed } from "./checkout.ts";
 import { type Authentication, credentialsOf } from "./credentials.ts";
+import { checkoutFailure, Failure, messageOf } from "./failure.ts";
 import { httpsRemote } from "./https-remote.ts";
 import type { Network } from "./network.ts";
 import { type Controller, durationMs, type FluxObject, type Outcome } from "./reconciler.ts";
-import { checkoutFailure, Failure, messageOf } from "./remote.ts";
 import { sshRemote } from "./ssh-remote.ts";
 
 export interface GitRepository extends FluxObject {

@@ -3,9 +3,10 @@ import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import type { Client, ClientChannel, ServerHostKeyAlgorithm } from "ssh2";
 import { readSection } from "../git/packets.ts";
+import { checkoutFailure, misconfigured } from "./failure.ts";
 import { knownHosts } from "./known-hosts.ts";
 import type { Network } from "./network.ts";
-import { type Credentials, checkoutFailure, misconfigured, type Remote } from "./remote.ts";
+import type { Credentials, Remote } from "./remote.ts";
 
 /** ssh2 cannot read PKCS#8, which is what Flux itself writes. */
 async function asOpenSsh(identity: string, passphrase?: string): Promise<string> {

@@ -1,7 +1,7 @@
 import type { ClusterHost, ClusterRequest, HostedCluster, SandboxRequest, Service, Surroundings } from "../service.ts";
 import { controlLoop, type Pass } from "./control-loop.ts";
 import type { ControlPlane, RunningCluster } from "./control-plane.ts";
-import { ApiError } from "./errors.ts";
+import { errorBody } from "./errors.ts";
 import { Gate } from "./gate.ts";
 import { Issuer } from "./issuer.ts";
 import { kubelet } from "./kubelet.ts";
@@ -17,6 +17,7 @@ export interface Cluster extends HostedCluster {
 export class Clusters implements Service, ClusterHost {
   readonly isWrite = isWrite;
   readonly loggedBody = loggedBody;
+  readonly errorBody = errorBody;
   readonly #running = new Map<string, Cluster>();
   readonly #starting = new Set<Promise<Cluster>>();
 
@@ -40,13 +41,14 @@ export class Clusters implements Service, ClusterHost {
     const passes = [kubelet(running, this.surroundings), ...this.controllers(running)];
     const loops = passes.map((pass) => controlLoop(plane.api, pass));
     const { url, keys } = identity.issuer;
-    if (request.issuerUrl) issuers.set(url, keys.publicKey);
+    const publishedKey = () => (request.publishesKey?.() === false ? undefined : keys.publicKey);
+    if (request.issuerUrl) issuers.set(url, publishedKey);
     const cluster: Cluster = {
       plane,
       admin: identity.gate.admin,
       stop: async () => {
         if (this.#running.get(host) === cluster) this.#running.delete(host);
-        if (issuers.get(url) === keys.publicKey) issuers.delete(url);
+        if (issuers.get(url) === publishedKey) issuers.delete(url);
         await Promise.all([...loops.map((stopLoop) => stopLoop()), plane.stop()]);
       },
     };
@@ -60,10 +62,6 @@ export class Clusters implements Service, ClusterHost {
 
   handle(request: SandboxRequest) {
     return this.#running.get(request.url.hostname)?.plane.handle(request) ?? { status: 502 };
-  }
-
-  errorBody({ status, code, message }: { status: number; code: string; message: string }) {
-    return new ApiError(status, code, message).toStatus();
   }
 
   async stop(): Promise<void> {

@@ -96,10 +96,15 @@ export async function rollOut(cluster: RunningCluster, deployment: Deployment, p
   return !refusal;
 }
 
+/** Those of this name, in any namespace, that have a ready pod. */
+export async function availableDeployments(api: KubeApi, name: string): Promise<Deployment[]> {
+  const deployments = await api.list<Deployment>(deploymentKind);
+  return deployments.filter(({ metadata, status }) => metadata.name === name && status?.availableReplicas);
+}
+
 /** The running pods of every Deployment with this name. */
 export async function runningPods(api: KubeApi, name: string): Promise<Pod[]> {
-  const deployments = await api.list<Deployment>(deploymentKind);
-  const available = deployments.filter(({ metadata, status }) => metadata.name === name && status?.availableReplicas);
+  const available = await availableDeployments(api, name);
   if (available.length === 0) return [];
   const owned = (pod: Pod) => available.some(({ metadata }) => metadata.uid === ownerOf(pod));
   return (await api.list<Pod>(podKind)).filter((pod) => isReady(pod) && owned(pod));

@@ -1,3 +1,4 @@
+import type { Service } from "../service.ts";
 import type { Fields } from "./api.ts";
 import { qualifiedName, type Resource } from "./resources.ts";
 
@@ -19,6 +20,10 @@ export class ApiError extends Error {
     return { kind: "Status", apiVersion: "v1", metadata: {}, status: "Failure", message, reason, details, code };
   }
 }
+
+/** For the errors that network faults make. */
+export const errorBody: NonNullable<Service["errorBody"]> = ({ status, code, message }) =>
+  new ApiError(status, code, message).toStatus();
 
 export interface FieldError {
   readonly field: string;

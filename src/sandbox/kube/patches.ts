@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Fields, isFields } from "./api.ts";
 import { ApiError, badRequest } from "./errors.ts";
+import { overlay } from "./leaves.ts";
 
 /** RFC 7386. */
 export function mergePatch(target: unknown, patch: unknown): unknown {
@@ -47,4 +48,13 @@ export function jsonPatch(target: unknown, operations: unknown): unknown {
   const document = structuredClone(target);
   for (const operation of operations) operate(document, operation);
   return document;
+}
+
+/** Lists merge by their keys, and null deletes. Directives such as `$patch` are refused. */
+export function strategicPatch(live: Fields, patch: unknown): unknown {
+  if (/"\$(patch|retainKeys|setElementOrder|deleteFromPrimitiveList)/.test(JSON.stringify(patch))) {
+    throw badRequest("the sandbox does not support the directives of a strategic merge patch");
+  }
+  const deletions = JSON.parse(JSON.stringify(patch), (_name, value) => (Array.isArray(value) ? undefined : value));
+  return mergePatch(overlay(live, patch as Fields), deletions);
 }

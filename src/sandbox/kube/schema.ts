@@ -20,13 +20,14 @@ export interface Findings {
 }
 
 function typeOf(value: unknown): string {
+  if (value === null) return "null";
   if (Array.isArray(value)) return "array";
   return Number.isInteger(value) ? "integer" : typeof value;
 }
 
 function complaint(schema: Schema, value: unknown, field: string): string | undefined {
   const type = typeOf(value);
-  if (schema.type && schema.type !== type && schema.type !== typeof value) {
+  if (schema.type && schema.type !== type && !(schema.type === "number" && type === "integer")) {
     return `Invalid value: "${type}": ${field} in body must be of type ${schema.type}: "${type}"`;
   }
   if (schema.enum && !schema.enum.includes(value)) {

@@ -68,7 +68,7 @@ export class ApiServer implements ControlPlane {
   #route(request: SandboxRequest, caller: Caller): SandboxResponse {
     const path = request.url.pathname.replace(/\/$/, "");
     if (["/readyz", "/livez", "/healthz"].includes(path)) return { status: 200, body: "ok" };
-    if (path === "/version") return { status: 200, json: versionInfo(this.#cluster.kubernetesVersion) };
+    if (path === "/version") return { status: 200, json: versionInfo(this.#cluster.kubernetesVersion()) };
     const resources = this.registry.resources();
     const document = discover(resources, path);
     if (document) return { status: 200, json: document };

@@ -25,7 +25,7 @@ export async function standaloneClusters(clusters: Clusters, surroundings: Surro
   async function create(name: string, real?: boolean) {
     const host = `${name}.kube.example`;
     const issuer = `https://oidc.kube.example/${name}/`;
-    const cluster = await clusters.start({ host, issuerUrl: issuer, kubernetesVersion: "1.35.1" }, real);
+    const cluster = await clusters.start({ host, issuerUrl: issuer, kubernetesVersion: () => "1.35.1" }, real);
     byName.set(name, cluster);
     // An operator reaches its own cluster without a proxy, and its leases and watches would drown the log.
     const direct = name === management ? cluster.plane.loopback : undefined;

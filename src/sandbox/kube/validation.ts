@@ -6,6 +6,7 @@ import type { Definition, Resource } from "./resources.ts";
 const label = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const subdomain = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const labelValue = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
+const dataKey = /^(?!\.$|\.\.)[-\w.]{1,253}$/;
 const labelName = /^([-a-z0-9.]{1,253}\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 
 const unless = (fine: unknown, field: string, message: string): FieldError[] => (fine ? [] : [{ field, message }]);
@@ -63,6 +64,31 @@ function deploymentErrors(object: KubeObject): FieldError[] {
   ];
 }
 
+/** What a Secret of each type must hold. */
+const requiredKeys: Record<string, string[] | undefined> = {
+  "kubernetes.io/dockerconfigjson": [".dockerconfigjson"],
+  "kubernetes.io/tls": ["tls.crt", "tls.key"],
+};
+
+/** For Secrets and ConfigMaps. */
+function dataErrors(object: KubeObject, live?: KubeObject): FieldError[] {
+  const keys = entriesAt(object, "data").map(([key]) => key);
+  const frozen = live?.immutable ? ["immutable", "data"] : [];
+  return [
+    ...keys.flatMap((key) => unless(dataKey.test(key), `data[${key}]`, `Invalid value: "${key}": not a valid key`)),
+    ...(requiredKeys[`${object.type}`] ?? []).flatMap((key) =>
+      unless(keys.includes(key), `data[${key}]`, "Required value"),
+    ),
+    ...frozen.flatMap((field) =>
+      unless(
+        isDeepStrictEqual(object[field], live?.[field]),
+        field,
+        "Forbidden: field is immutable when `immutable` is set",
+      ),
+    ),
+  ];
+}
+
 const immutable: Record<string, string> = {
   ClusterRoleBinding: "roleRef",
   CustomResourceDefinition: "spec.scope",
@@ -89,6 +115,7 @@ export function validate(resource: Resource, object: KubeObject, live?: KubeObje
   if (resource.schema) return errors;
   if (object.kind === "CustomResourceDefinition") errors.push(...definitionErrors(object as Definition));
   if (object.kind === "Deployment") errors.push(...deploymentErrors(object));
+  if (["Secret", "ConfigMap"].includes(object.kind)) errors.push(...dataErrors(object, live));
   const field = immutable[object.kind];
   if (!live || !field) return errors;
   const same = isDeepStrictEqual(read(object, field), read(live, field));

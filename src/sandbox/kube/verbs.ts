@@ -1,9 +1,8 @@
 import type { SandboxRequest, SandboxResponse } from "../service.ts";
-import type { Fields, Metadata } from "./api.ts";
+import type { Metadata } from "./api.ts";
 import { list, watch } from "./collections.ts";
 import { ApiError, badRequest, notAllowed } from "./errors.ts";
-import { overlay } from "./leaves.ts";
-import { jsonPatch, mergePatch } from "./patches.ts";
+import { jsonPatch, mergePatch, strategicPatch } from "./patches.ts";
 import type { Registry, Target, WriteOptions } from "./registry.ts";
 import { isDryRun, mediaType, readBody } from "./requests.ts";
 
@@ -26,23 +25,12 @@ export function objectBody(request: SandboxRequest): unknown {
   return readBody(request);
 }
 
-/** Lists merge by their keys, and null deletes. Directives such as `$patch` are refused. */
-function strategicPatch(live: Fields, patch: unknown): unknown {
-  if (/"\$(patch|retainKeys|setElementOrder|deleteFromPrimitiveList)/.test(JSON.stringify(patch))) {
-    throw badRequest("the sandbox does not support the directives of a strategic merge patch");
-  }
-  const deletions = JSON.parse(JSON.stringify(patch), (_name, value) => (Array.isArray(value) ? undefined : value));
-  return mergePatch(overlay(live, patch as Fields), deletions);
-}
+const invalidOptions = (why: string) => new ApiError(422, "Invalid", `PatchOptions.meta.k8s.io "" is invalid: ${why}`);
 
 function patch(registry: Registry, target: Target, request: SandboxRequest): SandboxResponse {
-  const type = mediaType(request);
+  const [type, query] = [mediaType(request), request.url.searchParams];
   if (type === "application/apply-patch+yaml") {
-    if (!request.url.searchParams.get("fieldManager")) {
-      const message =
-        'PatchOptions.meta.k8s.io "" is invalid: fieldManager: Required value: is required for apply patch';
-      throw new ApiError(422, "Invalid", message);
-    }
+    if (!query.get("fieldManager")) throw invalidOptions("fieldManager: Required value: is required for apply patch");
     const status = registry.find(target) ? 200 : 201;
     return { status, json: registry.apply(target, readBody(request), writeOptions(request)) };
   }
@@ -52,6 +40,7 @@ function patch(registry: Registry, target: Target, request: SandboxRequest): San
     "application/strategic-merge-patch+json": target.resource.schema ? undefined : strategicPatch,
   }[type];
   if (!edit) throw unsupported(request);
+  if (query.has("force")) throw invalidOptions("force: Forbidden: may not be specified for non-apply patch");
   return { status: 200, json: registry.patch(target, (live) => edit(live, readBody(request)), writeOptions(request)) };
 }
 

@@ -8,13 +8,18 @@ import type { Seeding } from "./seeding.ts";
 
 const principalTypes = ["ServicePrincipal", "User", "Group"] as const;
 
+/** What any of the manifests says that the principal is. */
+function typeOf({ documents }: Seeding, objectId: string) {
+  const naming = documents.filter((one) => sameId(textAt(one, "spec.principal.objectId") ?? "", objectId));
+  return principalTypes.find((type) => naming.some((one) => textAt(one, "spec.principal.type") === type)) ?? "Group";
+}
+
 export function seedPrincipals(seeding: Seeding, { directory, ids }: Cloud, manifest: Fields): void {
   for (const { text, path } of specTexts(manifest)) {
     const objectId = text.toLowerCase();
     const isAdminGroup = path.startsWith("spec.entra.adminGroups.");
     if (!isAdminGroup && path !== "spec.principal.objectId") continue;
-    const type = principalTypes.find((one) => one === textAt(manifest, "spec.principal.type")) ?? "Group";
-    if (!directory.byObjectId(objectId)) directory.add({ objectId, type, createdAt: 0 });
+    if (!directory.byObjectId(objectId)) directory.add({ objectId, type: typeOf(seeding, objectId), createdAt: 0 });
     const caller = directory.byObjectId(ids.callerObject);
     if (caller && isAdminGroup) directory.add({ ...caller, groups: [...(caller.groups ?? []), objectId] });
     seeding.seeded.add(isAdminGroup ? `Entra group ${objectId}, with you in it` : `Entra principal ${objectId}`);

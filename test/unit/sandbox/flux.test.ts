@@ -282,11 +282,16 @@ describe("in one cluster", () => {
 
   test("a Kustomization applies patches, and reports a missing path, a broken build and a refused object", async () => {
     const patch = stringify([{ op: "add", path: "/data", value: { colour: "red" } }]);
+    const merging = (fields) => ({ patch: stringify({ ...configMap("patched"), ...fields }) });
     await world.push({
-      "patched/map.yaml": stringify(configMap("patched")),
+      "patched/map.yaml": stringify({ ...configMap("patched"), binaryData: { goes: "eA==" } }),
+      "directive/kustomization.yaml": stringify({
+        resources: ["../patched"],
+        patches: [merging({ $patch: "delete" })],
+      }),
       "patched/kustomization.yaml": stringify({
         resources: ["map.yaml"],
-        patches: [{ patch, target: { kind: "ConfigMap" } }],
+        patches: [{ patch, target: { kind: "ConfigMap" } }, merging({ binaryData: null })],
       }),
       "values/values.yaml": "replicas: 2",
       "broken/kustomization.yaml": "resources: [gone.yaml]",
@@ -298,13 +303,15 @@ describe("in one cluster", () => {
       ["absent", "ArtifactFailed", "kustomization path not found"],
       ["values", "BuildFailed", "values/values.yaml: missing Resource metadata"],
       ["broken", "BuildFailed", "kustomize build failed"],
+      ["directive", "BuildFailed", "does not support the directives"],
       ["refused", "ReconciliationFailed", 'ConfigMap/nowhere/a not found: namespaces "nowhere" not found'],
     ]) {
       const object = kustomization(path, "token", `./${path}`);
       await cluster.create(object);
       await cluster.ready(object).toMatchObject({ reason, message: expect.stringContaining(text) });
     }
-    expect((await cluster.get(pathOf(configMap("patched")))).data).toEqual({ colour: "red" });
+    const { data, binaryData } = await cluster.get(pathOf(configMap("patched")));
+    expect({ data, binaryData }).toEqual({ data: { colour: "red" } });
   });
 });
 

@@ -1,5 +1,6 @@
 import { ProxyAgent } from "undici";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { clusterEndpoints } from "../../../src/sandbox/oci/oke/endpoints.ts";
 import { pathOf, startGitOpsWorld } from "../../support/gitops-world.ts";
 import { configMap, testKubeBehaviour } from "../../support/kube-behaviour.ts";
 
@@ -25,6 +26,11 @@ test("a credential counts only in its own cluster", async () => {
   }
   expect(await status(cluster, {})).toBe(401);
   await dispatcher.destroy();
+});
+
+test("a network fault at an OKE cluster's address is worded as a Kubernetes Status", () => {
+  const body = clusterEndpoints({}).errorBody({ status: 429, code: "TooManyRequests", message: "Try again." });
+  expect(body).toMatchObject({ kind: "Status", code: 429, reason: "TooManyRequests" });
 });
 
 test("a user without rights is refused, and can learn that without a write", async () => {

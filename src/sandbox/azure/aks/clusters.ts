@@ -21,9 +21,6 @@ import { requireSystemPool, settledPool } from "./pool-settings.ts";
 import { provision } from "./provisioning.ts";
 import { checkSubnets } from "./subnets.ts";
 
-// Resource Manager answers for a cluster that never existed, and AKS itself for one that it deleted.
-const deletedIds = new Set<string>();
-
 const found = ({ cloud, target }: Call) => clustersWithin(cloud, target.parentId ?? target.id)[0];
 
 /** The cluster that the path names or lies under. */
@@ -31,7 +28,7 @@ export function existingCluster(call: Call): Cluster {
   const cluster = found(call);
   if (cluster) return cluster;
   const { id, parentId = id, names, subscription, group } = call.target;
-  if (!deletedIds.has(parentId.toLowerCase())) throw resourceNotFound({ id: parentId, group });
+  if (!call.cloud.deletedClusters.has(parentId.toLowerCase())) throw resourceNotFound({ id: parentId, group });
   const place = `subscription: ${subscription}, resourceGroup: ${group}`;
   throw notFound("Managed Cluster", `Could not find managed cluster resource: ${names[0]} in ${place}.`);
 }
@@ -84,7 +81,7 @@ export const clusters: Handler = {
     operations.cancelWithin(cluster.id);
     cluster.properties.provisioningState = "Deleting";
     const finish = () => {
-      deletedIds.add(cluster.id.toLowerCase());
+      call.cloud.deletedClusters.add(cluster.id.toLowerCase());
       void store.remove(cluster.id);
     };
     const operation = operations.start({ subject: cluster.id, durationMs: call.cloud.delays.deleteCluster, finish });

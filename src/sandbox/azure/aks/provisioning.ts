@@ -27,11 +27,11 @@ export function provision(cloud: Cloud, cluster: Cluster, isNew: boolean): Opera
 }
 
 function startApiServer(cloud: Cloud, cluster: Cluster): void {
-  const { fqdn, privateFQDN, currentKubernetesVersion, nodeResourceGroup, resourceUID } = cluster.properties;
+  const { fqdn, privateFQDN, nodeResourceGroup, resourceUID } = cluster.properties;
   const webhook = { authority: `https://${cloud.profile.loginHosts[0]}/`, tenantId: cloud.ids.tenant };
   const apiServer = cloud.clusterHost.start({
     host: privateFQDN ?? fqdn ?? "",
-    kubernetesVersion: currentKubernetesVersion,
+    kubernetesVersion: () => cluster.properties.currentKubernetesVersion,
     issuerUrl: issuerUrlOf(cloud, cluster.location, resourceUID),
     workloadIdentity: () => (cluster.properties.securityProfile.workloadIdentity?.enabled ? webhook : undefined),
     authenticate: (token) => judgeToken(cloud, cluster, token),

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { sameId } from "../arm/target.ts";
 import type { Cloud } from "../cloud.ts";
 import { holderOf } from "../entra/bearer.ts";
@@ -20,7 +21,7 @@ export function settledEntra(
   if (!aadProfile.managed) throw badRequest("Only AKS-managed Entra integration is supported: set aadProfile.managed.");
   if (enableRBAC === false) throw badRequest("Entra integration needs enableRBAC.");
   const { adminGroupObjectIDs = null, enableAzureRBAC = false, tenantID } = aadProfile;
-  const notAGuid = adminGroupObjectIDs?.find((id) => !/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(id));
+  const notAGuid = adminGroupObjectIDs?.find((id) => !z.regexes.guid.test(id));
   if (notAGuid !== undefined) throw aksError(400, "InvalidAdminGroupObjectID", `'${notAGuid}' is not an object id.`);
   return { managed: true, adminGroupObjectIDs, enableAzureRBAC, tenantID: tenantID || ids.tenant };
 }

@@ -29,6 +29,11 @@ const handlers: Record<string, Handler> = {
   [assignmentType]: assignments,
   "Microsoft.Authorization/roleDefinitions": definitions,
   "Microsoft.Authorization/permissions": permissions,
+  "Microsoft.ContainerService/locations/kubernetesVersions": kubernetesVersions,
+};
+
+/** Types that live directly in a resource group. A subscription can only list them. */
+const inGroups: Record<string, Handler> = {
   [identityType]: identities,
   [federatedCredentialType]: federatedCredentials,
   [clusterType]: clusters,
@@ -36,7 +41,6 @@ const handlers: Record<string, Handler> = {
   [`${clusterType}/maintenanceConfigurations`]: maintenanceConfigurations,
   [`${clusterType}/listClusterAdminCredential`]: adminCredential,
   [`${clusterType}/listClusterUserCredential`]: userCredential,
-  "Microsoft.ContainerService/locations/kubernetesVersions": kubernetesVersions,
   ...neighbours,
 };
 
@@ -49,9 +53,13 @@ const inEveryNamespace: Record<string, Handler> = {
 // A path that no handler above knows is a mistake in these namespaces, and must not pass as a generic resource.
 const modelled = /^Microsoft\.(Resources|ContainerService|ManagedIdentity|Authorization)\//i;
 
+const groupScope = /^\/subscriptions\/[^/]+\/resourceGroups\/[^/]+$/i;
+
 export function routeFor(target: Target): { type: string; handler: Handler } {
   const { type, namespace, scope } = target;
-  const known = Object.entries(handlers).find(([candidate]) => sameId(candidate, type));
+  const mayLiveHere = groupScope.test(scope) || target.names.length === 0;
+  const known = Object.entries({ ...handlers, ...inGroups }).find(([candidate]) => sameId(candidate, type));
+  if (known && known[0] in inGroups && !mayLiveHere) return { type, handler: {} };
   if (known) return { type: known[0], handler: known[1] };
   const shared = Object.entries(inEveryNamespace).find(([rest]) => sameId(type, `${namespace}/${rest}`));
   if (shared) return { type, handler: shared[1] };

@@ -3,8 +3,6 @@ import { bodyOf, type Call } from "../arm/call.ts";
 import { armError } from "../arm/errors.ts";
 import { roleWithGuid } from "./definitions.ts";
 
-const guid = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
-
 const assignmentBody = z.object({
   properties: z.object({
     roleDefinitionId: z.string(),
@@ -19,7 +17,7 @@ const assignmentBody = z.object({
 /** What a PUT asks for, checked on its own. */
 export function requestedAssignment(call: Call) {
   const { name } = call.target;
-  if (!guid.test(name)) {
+  if (!z.regexes.guid.test(name)) {
     throw armError(400, "InvalidRoleAssignmentId", `The role assignment ID '${name}' is not valid. It must be a GUID.`);
   }
   const { roleDefinitionId, principalId, principalType, ...notes } = bodyOf(call, assignmentBody).properties;
@@ -27,7 +25,7 @@ export function requestedAssignment(call: Call) {
   if (!roleGuid) {
     throw armError(400, "InvalidRoleDefinitionId", `The role definition ID '${roleDefinitionId}' is not valid.`);
   }
-  if (!guid.test(principalId)) {
+  if (!z.regexes.guid.test(principalId)) {
     throw armError(400, "InvalidPrincipalId", `The Principal ID '${principalId}' is not valid. It must be a GUID.`);
   }
   return {

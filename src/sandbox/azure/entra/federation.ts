@@ -25,7 +25,7 @@ export function checkFederation(assertion: Jwt, application: Application, { issu
     throw invalidClient(700212, `${noMatch} audience '${assertion.audiences}'.`);
   }
   if (match.writtenAt + lagMs > Date.now()) throw notYet();
-  const key = issuers.get(iss);
+  const key = issuers.get(iss)?.();
   if (!key) throw entraError("invalid_request", 90061, `Request to the external OIDC endpoint '${iss}' failed.`);
   if (!assertion.signedBy(key)) throw badSignature();
 }

@@ -14,19 +14,18 @@ const value = z.string().min(1).max(600);
 const credentialBody = z.object({ properties: z.object({ issuer: value, subject: value, audiences: z.array(value) }) });
 const badRequest = (message: string) => armError(400, "BadRequest", message);
 
-const identitiesBeingWritten = new Set<string>();
-
 /** A write takes a moment, and a second one under the same identity meanwhile is refused. */
 async function alone(call: Call, write: () => SandboxResponse | Promise<SandboxResponse>): Promise<SandboxResponse> {
+  const { busyIdentities } = call.cloud;
   const identity = (call.target.parentId ?? "").toLowerCase();
-  if (identitiesBeingWritten.has(identity)) {
+  if (busyIdentities.has(identity)) {
     const message =
       "Concurrent Federated Identity Credentials writes under the same managed identity are not supported.";
     throw armError(409, "ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity", message);
   }
-  identitiesBeingWritten.add(identity);
+  busyIdentities.add(identity);
   await sleep(call.cloud.delays.writeFederatedCredential);
-  identitiesBeingWritten.delete(identity);
+  busyIdentities.delete(identity);
   requireParent(call);
   return write();
 }

@@ -15,7 +15,7 @@ export interface Component {
   readonly storesArtifacts?: boolean;
 }
 
-export const latestVersion = "v2.9.4";
+const latestVersion = "v2.9.4";
 export const standInVersions = ["v2.8.8", latestVersion];
 
 const tags = (older: string, latest: string) => ({ "v2.8.8": older, [latestVersion]: latest });

@@ -92,9 +92,10 @@ export class Call {
     return id;
   }
 
-  /** Refuses an update that gives one of these fields another value. */
-  keepFixed<T extends object>(current: T, fields: readonly (keyof T & string)[]): void {
-    const body = this.#json() as Partial<T>;
+  /** Refuses an update that gives one of these fields another value. `part` names the object in the body that holds them. */
+  keepFixed<T extends object>(current: T, fields: readonly (keyof T & string)[], part?: string): void {
+    const whole = this.#json() as Record<string, unknown>;
+    const body = (part ? (whole[part] ?? {}) : whole) as Partial<T>;
     const changed = fields.find((name) => body[name] !== undefined && !isDeepStrictEqual(body[name], current[name]));
     if (changed) throw invalid(`${changed} cannot be changed.`);
   }

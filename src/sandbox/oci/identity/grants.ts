@@ -56,7 +56,8 @@ export function mayUse(cloud: Cloud, principal: Principal, what: KeyUse, key: Mo
     "target.vault.id": key.vaultId,
     "target.compartment.id": key.compartmentId,
   };
-  const grants = cloud.identity.live("policy").flatMap(({ hidden }) => hidden.grants);
+  const policies = cloud.identity.live("policy").filter(({ lifecycleState }) => lifecycleState !== "DELETING");
+  const grants = policies.flatMap(({ hidden }) => hidden.grants);
   const usable = grants.filter(
     (grant) => hasSpread(cloud, grant.since) && scopes.includes(grant.scope) && covers(cloud, grant, principal),
   );

@@ -60,7 +60,7 @@ export function sibling<T extends VcnPart>(call: Call, type: T, id: string, vcnI
   return object;
 }
 
-export function refuseIfUsed(store: Store, id: string): void {
+function refuseIfUsed(store: Store, id: string): void {
   const [user] = [
     ...store.live("vnic").filter((vnic) => [vnic.subnetId, ...vnic.nsgIds].includes(id)),
     ...store

@@ -108,6 +108,7 @@ export const clusterRoutes: Routes = {
   "PUT /clusters/*"(call) {
     const cluster = activeCluster(call);
     call.keepFixed(cluster, ["compartmentId", "vcnId", "kmsKeyId", "clusterPodNetworkOptions", "endpointConfig"]);
+    call.keepFixed(cluster.options, ["kubernetesNetworkConfig", "serviceLbSubnetIds", "ipFamilies"], "options");
     const given = call.parse(clusterChanges);
     const changes = { ...given, ...givenTags(call), options: { ...cluster.options, ...given.options } };
     if (given.type === "BASIC_CLUSTER" && cluster.type !== given.type)

@@ -13,8 +13,9 @@ const issuerOf = (region: Region, { openIdConnectDiscoveryKey: key }: Cluster) =
 export function startApiServer({ cloud, store }: Call, cluster: Cluster): Promise<Failure | undefined> {
   cluster.hidden.apiServer = cloud.clusterHost.start({
     host: cluster.hidden.host,
-    kubernetesVersion: cluster.kubernetesVersion.slice(1),
+    kubernetesVersion: () => cluster.kubernetesVersion,
     issuerUrl: issuerOf(store.region, cluster),
+    publishesKey: () => cluster.openIdConnectDiscoveryEndpoint !== null,
     authenticate: (token) =>
       isClusterToken(token, store.region.name, cluster.id, cloud.credentials)
         ? { user: userId, admin: true }

@@ -1,3 +1,4 @@
+import { errorBody } from "../../kube/errors.ts";
 import { isWrite, loggedBody } from "../../kube/requests.ts";
 import type { Service } from "../../service.ts";
 import type { Cloud } from "../cloud.ts";
@@ -29,5 +30,6 @@ export function clusterEndpoints(
     },
     isWrite,
     loggedBody,
+    errorBody,
   };
 }
