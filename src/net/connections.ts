@@ -1,8 +1,8 @@
-import type { Dispatcher } from "undici";
 import type { Environment } from "../common/environment.ts";
 import { ProblemError } from "../common/problem.ts";
 import type { HostPolicy } from "./host-policy.ts";
-import { type HttpRequest, type HttpResponse, jsonOf, type RequestHeaders } from "./http.ts";
+import { type HttpRequest, type HttpResponse, jsonOf, type RequestHeaders, responseHeaders } from "./http.ts";
+import type { Pool } from "./pool.ts";
 
 export interface Limits {
   /** For the whole exchange, so that a response that trickles is cut off too. */
@@ -20,7 +20,7 @@ export class Connections {
   readonly #env: Environment;
   readonly #limits: Limits;
   readonly #hosts: HostPolicy | undefined;
-  readonly #pools = new Map<string, Promise<Dispatcher>>();
+  readonly #pools = new Map<string, Promise<Pool>>();
 
   constructor(env: Environment, limits: Limits = defaultLimits, hosts?: HostPolicy) {
     this.#hosts = hosts;
@@ -43,10 +43,9 @@ export class Connections {
       const { method, body } = request;
       const path = url.pathname + url.search;
       const answer = await pool.request({ origin: url.origin, path, method, headers, body, signal: attempt.signal });
-      const received = Object.entries(answer.headers).map(([name, value]): [string, string] => [name, String(value)]);
       const response = {
         status: answer.statusCode,
-        headers: new Headers(received),
+        headers: responseHeaders(answer.headers),
         body: await this.#read(answer.body, url),
       };
       return this.#mayShow(request, response) ? response : { ...response, body: Buffer.alloc(0) };
@@ -82,7 +81,7 @@ export class Connections {
     return !this.#hosts || !namedHost || response.status < 300 || namedHost.isErrorReport?.(jsonOf(response)) === true;
   }
 
-  #pool({ tls = {}, namedHost }: HttpRequest): Promise<Dispatcher> {
+  #pool({ tls = {}, namedHost }: HttpRequest): Promise<Pool> {
     const lookup = namedHost && this.#hosts?.lookup(namedHost.use);
     const key = JSON.stringify([tls, lookup && namedHost?.use]);
     const pool =

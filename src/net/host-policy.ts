@@ -1,6 +1,7 @@
 import { lookup } from "node:dns";
-import { BlockList, isIP, type LookupFunction } from "node:net";
+import { isIP, type LookupFunction } from "node:net";
 import { ProblemError } from "../common/problem.ts";
+import { inRanges, isRange } from "./addresses.ts";
 
 export type HostUse = "git" | "cluster";
 
@@ -14,26 +15,13 @@ export interface NamedHost {
 }
 
 const titles = { git: "Git host", cluster: "API server" } as const;
-const family = (address: string) => (isIP(address) === 6 ? "ipv6" : "ipv4");
 const bare = (host: string) => new URL(`https://${host}`).hostname.replace(/^\[|\]$|\.$/g, "");
-
-function inRanges(ranges: readonly string[], address: string): boolean {
-  const list = new BlockList();
-  for (const [start = "", bits] of ranges.map((range) => range.split("/"))) {
-    if (bits === undefined && isIP(start)) list.addAddress(start, family(start));
-    else if (isIP(start)) list.addSubnet(start, Number(bits), family(start));
-  }
-  return isIP(address) !== 0 && list.check(address, family(address));
-}
 
 // This machine, and the ranges where clouds put their metadata services.
 const local = ["127.0.0.0/8", "0.0.0.0/8", "169.254.0.0/16", "168.63.129.16", "::/127", "fe80::/10"];
 
 export function isHostPattern(text: string): boolean {
-  const [address = "", bits, extra] = text.split("/");
-  if (!isIP(address)) return /^(\*|(\*\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?)$/.test(text);
-  const widest = isIP(address) === 6 ? 128 : 32;
-  return extra === undefined && (bits === undefined || (/^\d+$/.test(bits) && Number(bits) <= widest));
+  return /^(\*|(\*\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?)$/.test(text) || isRange(text);
 }
 
 /** Where manifests may make this process connect. A pattern is a name, `*.domain`, `*`, an address or a CIDR range. */

@@ -40,9 +40,20 @@ export interface HttpRequest {
   readonly namedHost?: NamedHost;
 }
 
+/** What is used of `Headers`. To touch that class is to load all of Node's `fetch`. */
+export interface ResponseHeaders extends Iterable<[string, string]> {
+  get(name: string): string | null;
+}
+
+/** The names must be in lower case. */
+export function responseHeaders(received: Readonly<Record<string, unknown>>): ResponseHeaders {
+  const values = new Map(Object.entries(received).map(([name, value]) => [name, String(value)]));
+  return { get: (name) => values.get(name.toLowerCase()) ?? null, [Symbol.iterator]: () => values.entries() };
+}
+
 export interface HttpResponse {
   readonly status: number;
-  readonly headers: Headers;
+  readonly headers: ResponseHeaders;
   readonly body: Buffer;
 }
 
@@ -67,7 +78,7 @@ export function jsonOf(response: HttpResponse): unknown {
   }
 }
 
-export function retryAfterMs(headers: Headers): number | undefined {
+export function retryAfterMs(headers: ResponseHeaders): number | undefined {
   const value = headers.get("retry-after");
   if (!value) return undefined;
   const ms = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();

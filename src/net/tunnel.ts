@@ -14,8 +14,8 @@ export interface Route {
 /** A socket to a Git host's SSH port: through the proxy's CONNECT where there is one. `signal` ends only the dialling. */
 export async function openTunnel(host: string, port: number, { env, hosts }: Route, signal: AbortSignal) {
   hosts?.admit({ use: "git", name: host });
-  const proxy = proxyFor(host, env);
-  if (proxy) return throughProxy(new URL(proxy.includes("://") ? proxy : `http://${proxy}`), `${host}:${port}`, signal);
+  const proxy = proxyFor(host, env, port);
+  if (proxy) return throughProxy(proxy, `${host}:${port}`, signal);
   const socket = connect({ host, port, lookup: hosts?.lookup("git") });
   await once(socket, "connect", { signal }).catch((error: unknown) => {
     socket.destroy();

@@ -21,8 +21,8 @@ async function serve(...answers) {
   return { seen, url: `http://127.0.0.1:${server.address().port}` };
 }
 
-function transport({ limits, mayWrite = true, onRetry } = {}) {
-  const connections = new Connections({}, limits);
+function transport({ limits, mayWrite = true, onRetry, env = {} } = {}) {
+  const connections = new Connections(env, limits);
   onTestFinished(() => connections.close());
   return new Transport({ connections, mayWrite, onRetry, signal: new AbortController().signal });
 }
@@ -78,6 +78,21 @@ describe("transport", () => {
     const { url, seen } = await serve([429, { "retry-after": "0" }], reset, 200);
     expect(await codeOf(transport().send({ method: "POST", url }))).toBe("unreachable");
     expect(seen).toHaveLength(2);
+  });
+
+  test("goes through a proxy that is named without a scheme, unless NO_PROXY has the address's range", async () => {
+    const { url } = await serve(200);
+    const asked = [];
+    const proxy = createServer().on("connect", (request, socket) => {
+      asked.push(request.url);
+      socket.end("HTTP/1.1 403 Forbidden\r\n\r\n");
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => proxy.close());
+    const env = { HTTP_PROXY: `127.0.0.1:${proxy.address().port}` };
+    const post = (more) => codeOf(transport({ env: { ...env, ...more } }).send({ method: "POST", url }));
+    expect([await post(), await post({ NO_PROXY: "127.0.0.0/8" })]).toEqual(["unreachable", 200]);
+    expect(asked).toEqual([new URL(url).host]);
   });
 
   test("hands a long Retry-After back to the engine", async () => {

@@ -1,0 +1,22 @@
+import { BlockList, isIP } from "node:net";
+
+const family = (address: string) => (isIP(address) === 6 ? "ipv6" : "ipv4");
+
+/** A URL writes an IPv6 address in brackets. */
+export const withoutBrackets = (host: string) => host.replace(/^\[|\]$/g, "");
+
+/** Whether the text is an address, or a CIDR range. */
+export function isRange(text: string): boolean {
+  const [, address = "", bits = "0"] = /^([\d.]+|.*:[^/]*)(?:\/(\d+))?$/.exec(text) ?? [];
+  return address !== "" && isIP(address) !== 0 && Number(bits) <= (isIP(address) === 6 ? 128 : 32);
+}
+
+/** Entries that are no range are passed over, and a host name is in none. */
+export function inRanges(ranges: readonly string[], address: string): boolean {
+  const list = new BlockList();
+  for (const [start = "", bits] of ranges.filter(isRange).map((range) => range.split("/"))) {
+    if (bits === undefined) list.addAddress(start, family(start));
+    else list.addSubnet(start, Number(bits), family(start));
+  }
+  return isIP(address) !== 0 && list.check(address, family(address));
+}
