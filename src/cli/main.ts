@@ -1,5 +1,3 @@
-#!/usr/bin/env node
-import { setFlagsFromString } from "node:v8";
 import { Command } from "commander";
 import metadata from "../../package.json" with { type: "json" };
 import { applyCommand, destroyCommand } from "./commands/apply.ts";
@@ -17,32 +15,31 @@ import { statusCommand } from "./commands/status.ts";
 import { terraformCommand } from "./commands/terraform.ts";
 import { validateCommand } from "./commands/validate.ts";
 
-// Optimising the HTTP parser's WebAssembly costs more time and memory than a command could win back.
-setFlagsFromString("--liftoff-only");
+export async function main(): Promise<void> {
+  // A reader that goes away, such as `head`, must not cut an apply short.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
-// A reader that goes away, such as `head`, must not cut an apply short.
-for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
-
-await new Command("garboard")
-  .description(metadata.description)
-  .version(metadata.version)
-  .enablePositionalOptions()
-  .addCommand(initCommand())
-  .addCommand(validateCommand())
-  .addCommand(planCommand())
-  .addCommand(applyCommand())
-  .addCommand(destroyCommand())
-  .addCommand(statusCommand())
-  .addCommand(bootstrapCommand())
-  .addCommand(outputCommand())
-  .addCommand(kubeconfigCommand())
-  .addCommand(importCommand())
-  .addCommand(conformanceCommand())
-  .addCommand(graphCommand())
-  .addCommand(explainCommand())
-  .addCommand(schemaCommand())
-  .addCommand(completionCommand())
-  .addCommand(terraformCommand())
-  .addCommand(operatorCommand())
-  .addCommand(sandboxCommand())
-  .parseAsync();
+  await new Command("garboard")
+    .description(metadata.description)
+    .version(metadata.version)
+    .enablePositionalOptions()
+    .addCommand(initCommand())
+    .addCommand(validateCommand())
+    .addCommand(planCommand())
+    .addCommand(applyCommand())
+    .addCommand(destroyCommand())
+    .addCommand(statusCommand())
+    .addCommand(bootstrapCommand())
+    .addCommand(outputCommand())
+    .addCommand(kubeconfigCommand())
+    .addCommand(importCommand())
+    .addCommand(conformanceCommand())
+    .addCommand(graphCommand())
+    .addCommand(explainCommand())
+    .addCommand(schemaCommand())
+    .addCommand(completionCommand())
+    .addCommand(terraformCommand())
+    .addCommand(operatorCommand())
+    .addCommand(sandboxCommand())
+    .parseAsync();
+}
