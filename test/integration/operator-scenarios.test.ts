@@ -115,13 +115,7 @@ test.each([
   expect(before).toMatch(/Succeeded.*"id"/);
   const atRest = await withWrites(box, async () => {
     const operator = world.start(["--listen=127.0.0.1:0"], multiCloud);
-    const { address } = await operator.logged("serving health and metrics");
-    const { objects } = await operator.logged("reconciling");
-    await eventually(async () => {
-      const metrics = await (await fetch(`http://127.0.0.1:${address.port}/metrics`)).text();
-      const counts = [...metrics.matchAll(/^garboard_reconcile_seconds_count\{.*"settled".*\} (\d+)/gm)];
-      expect(counts.reduce((sum, [, count]) => sum + Number(count), 0)).toBeGreaterThanOrEqual(objects);
-    });
+    await eventually(operator.expectRest);
   });
   expect(atRest.writes).toEqual([]);
   expect(await told()).toBe(before);

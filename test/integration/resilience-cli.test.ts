@@ -27,7 +27,8 @@ function open(box, { files }, env) {
   };
 }
 
-describeResilience({ name: "cli", open }, scenarios.length);
+// Each scenario is then in the crashes or in the race.
+describeResilience({ name: "cli", open }, Math.ceil(scenarios.length / 2));
 
 test("the search for secrets finds those that are planted", async () => {
   const box = await sandboxForTest();

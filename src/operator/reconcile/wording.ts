@@ -6,7 +6,7 @@ const consentBy = (annotation: string) => `set the annotation ${annotation} to a
 
 /** The core words its advice for the command line. Here a flag is an annotation, and retries come by themselves. */
 const rewordings: readonly (readonly [RegExp, string])[] = [
-  [/apply --adopt \S+/, consentBy(annotations.adopt)],
+  [/apply --adopt \S+|apply with --adopt\./, consentBy(annotations.adopt)],
   [/--allow-replace \S+/, consentBy(annotations.allowReplace)],
   [/ to resume, with a longer --timeout if need be| with --verbose/, ""],
   [/Run the command again/g, "Let the operator retry"],
