@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { causeOf, TransientError } from "../common/problem.ts";
-import { ThrottledError } from "../net/faults.ts";
+import { isStop, ThrottledError } from "../net/faults.ts";
 import type { Subject, Wait } from "./events.ts";
 import type { Run } from "./session.ts";
 import { type Waiting, waiting } from "./step.ts";
@@ -63,6 +63,8 @@ export class Patience {
   }
 
   #tolerate(error: unknown): Waiting {
+    if (isStop(error) && !this.#run.signal.aborted)
+      return waiting("a request that another run gave up to be sent again");
     if (!(error instanceof TransientError)) throw error;
     this.#failingSince ??= Date.now();
     const budgetMs = error instanceof ThrottledError ? throttleBudgetMs : this.#faultBudgetMs;

@@ -6,6 +6,16 @@ const unavailable = new Set([408, 500, 502, 503, 504]);
 /** The request was turned away unread, so any method may be sent again. */
 export class ThrottledError extends TransientError {}
 
+const stops = new WeakSet<object>();
+
+/** Runs share sign-ins and downloads, so the error that ends one run's request can reach a run that goes on. */
+export function noteStop(error: unknown): void {
+  if (error instanceof Object) stops.add(error);
+}
+
+/** Whether a request failed only because the run that sent it was stopped. */
+export const isStop = (error: unknown) => error instanceof Object && stops.has(error);
+
 /** An answer that means "not now", as an error. Every other answer is the caller's to judge. */
 export function faultInAnswer(host: string, response: HttpResponse): TransientError | undefined {
   const delay = retryAfterMs(response.headers);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { causeOf, ProblemError, TransientError } from "../common/problem.ts";
 import type { Connections } from "./connections.ts";
-import { faultInAnswer, faultInConnection, ThrottledError } from "./faults.ts";
+import { faultInAnswer, faultInConnection, noteStop, ThrottledError } from "./faults.ts";
 import { type HttpRequest, type HttpResponse, isRepeatable, isWrite, type RequestHeaders } from "./http.ts";
 
 const mostAttempts = 5;
@@ -48,6 +48,13 @@ export class Transport {
   /** Resolves with any answer but a passing fault, which is retried and in the end thrown as a TransientError. */
   async send(request: HttpRequest): Promise<HttpResponse> {
     if (isWrite(request)) this.assertMayWrite(`${request.method} ${request.url}`);
+    return this.#sendWithRedirects(request).catch((error: unknown) => {
+      if (this.#options.signal.aborted) noteStop(error);
+      throw error;
+    });
+  }
+
+  async #sendWithRedirects(request: HttpRequest): Promise<HttpResponse> {
     let current = request;
     for (let hops = 0; ; hops++) {
       const response = await this.#sendWithRetries(current);

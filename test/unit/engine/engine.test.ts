@@ -1,6 +1,9 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { setImmediate as tick } from "node:timers/promises";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Expiring } from "../../../src/common/expiring.ts";
 import { ProblemError, TransientError } from "../../../src/common/problem.ts";
 import { timeoutProblems } from "../../../src/engine/apply.ts";
 import { failed } from "../../../src/engine/check.ts";
@@ -173,6 +176,30 @@ describe("waiting", () => {
     expect(codes((await cloud.run([thing("grant"), thing("user", { needs: ["grant"], size: 2 })])).outcome)).toEqual([
       "denied",
     ]);
+  });
+
+  test("a run goes on when another, whose sign-in it shares, is stopped", async () => {
+    const stop = new AbortController();
+    const [secondJoined, token] = [vi.fn(), new Expiring()];
+    const server = createServer((_, response) => stop.signal.aborted && response.end());
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => server.close().closeAllConnections());
+    const url = `http://127.0.0.1:${server.address().port}`;
+    const cloud = fakeCloud((base) => ({
+      async observe(address, context) {
+        const signIn = async () => ({ value: await context.http.send({ method: "GET", url }), renewAt: Infinity });
+        if (address.name === "second") secondJoined();
+        await token.get(signIn);
+        return base.observe(address, context);
+      },
+    }));
+    const first = expect(cloud.run([thing("first")], { signal: stop.signal })).rejects.toThrow("edited");
+    await once(server, "request");
+    const second = cloud.run([thing("second")]);
+    await vi.waitUntil(() => secondJoined.mock.calls.length > 0, { timeout: 30_000 });
+    stop.abort(new Error("The object was edited."));
+    await first;
+    expect([codes((await second).plan), cloud.writes]).toEqual([[], ["create second"]]);
   });
 
   test("a run that is stopped keeps the latest cause", async () => {
