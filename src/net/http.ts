@@ -78,9 +78,12 @@ export function jsonOf(response: HttpResponse): unknown {
   }
 }
 
+// A timer that is set beyond 24 days fires at once.
+const longestRetryAfterMs = 3_600_000;
+
 export function retryAfterMs(headers: ResponseHeaders): number | undefined {
   const value = headers.get("retry-after");
   if (!value) return undefined;
   const ms = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
-  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
+  return Number.isNaN(ms) ? undefined : Math.min(Math.max(0, ms), longestRetryAfterMs);
 }

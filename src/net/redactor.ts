@@ -3,12 +3,15 @@ const mask = "[redacted]";
 const shortestSecret = 8;
 
 const shapes: readonly (readonly [RegExp, string])[] = [
-  [/-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(-----END [A-Z ]*PRIVATE KEY-----)?/g, mask],
+  [/-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(.{0,50000}?-----END [A-Z ]*-----|[^-]*)/gs, mask],
   [/\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/g, mask],
   [/\b(gh[pousr]_|github_pat_|glpat-)[\w-]{8,}/g, mask],
   [/\b(Bearer|Basic) [\w.~+/=-]{16,}/g, `$1 ${mask}`],
-  [/(https?:\/\/)[^\s/@"]+@/g, `$1${mask}@`],
-  [/([?&](?:sig|signature|token|jwt|access_token|client_secret|X-Amz-Signature|c|s|h)=)[^&\s"\\]+/gi, `$1${mask}`],
+  // The user in the clone URL that Azure DevOps offers is the organisation's name.
+  [/(https?:\/\/)(?!([\w-]+)@dev\.azure\.com\/\2\/)[^\s/@"]+@/g, `$1${mask}@`],
+  [/([?&](?:sig|signature|token|jwt|access_token|client_secret|X-Amz-Signature)=)[^&\s"\\]+/gi, `$1${mask}`],
+  // What signs the URL of an Azure operation. Short values under these names are anybody's ordinary links.
+  [/([?&][csh]=)[^&\s"\\]{32,}/g, `$1${mask}`],
 ];
 
 /** Removes secrets from text that is about to be shown: those it was told of, and those it knows by shape. */
@@ -35,8 +38,9 @@ export class Redactor {
   }
 
   redact(text: string): string {
-    let result = this.#outer ? this.#outer.#withoutKnown(text) : text;
-    result = this.#withoutKnown(result);
+    // The longest first: one secret may be part of another, whose rest would then show.
+    const known = this.#secretsIn(text).sort((a, b) => b.length - a.length);
+    let result = known.reduce((rest, secret) => rest.replaceAll(secret, mask), text);
     for (const [shape, replacement] of shapes) result = result.replace(shape, replacement);
     return result;
   }
@@ -46,9 +50,9 @@ export class Redactor {
     return JSON.parse(JSON.stringify(data), (_, value) => (typeof value === "string" ? this.redact(value) : value));
   }
 
-  #withoutKnown(text: string): string {
-    let result = text;
-    for (const secret of this.#secrets) result = result.replaceAll(secret, mask);
-    return result;
+  #secretsIn(text: string): string[] {
+    const found = this.#outer ? this.#outer.#secretsIn(text) : [];
+    for (const secret of this.#secrets) if (text.includes(secret)) found.push(secret);
+    return found;
   }
 }

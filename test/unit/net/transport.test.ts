@@ -95,9 +95,12 @@ describe("transport", () => {
     expect(asked).toEqual([new URL(url).host]);
   });
 
-  test("hands a long Retry-After back to the engine", async () => {
-    const { url } = await serve([429, { "retry-after": "60" }]);
-    await expect(transport().send({ method: "GET", url })).rejects.toMatchObject({ retryAfterMs: 60_000 });
+  test.each([
+    ["60", 60_000],
+    ["Fri, 31 Dec 9999 23:59:59 GMT", 3_600_000],
+  ])("hands a long Retry-After, %s, back to the engine", async (value, retryAfterMs) => {
+    const { url } = await serve([429, { "retry-after": value }]);
+    await expect(transport().send({ method: "GET", url })).rejects.toMatchObject({ retryAfterMs });
   });
 
   test("cuts off a response that is too large, or that hangs", async () => {
@@ -121,13 +124,23 @@ test.each([
   ["Authorization: Bearer abcdefghijklmnopqrstuvwxyz", "Authorization: Bearer [redacted]"],
   ["https://me:password@git.example/a", "https://[redacted]@git.example/a"],
   [
-    "https://x.example/op?api-version=1&c=certificate&s=signature",
+    `https://x.example/op?api-version=1&c=${"c".repeat(2000)}&s=${"s".repeat(43)}`,
     "https://x.example/op?api-version=1&c=[redacted]&s=[redacted]",
   ],
   ["key -----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY----- end", "key [redacted] end"],
+  ["https://wiki.example/?s=costs&h=2", "https://wiki.example/?s=costs&h=2"],
+  ["a-known-secret-and-its-rest was refused", "[redacted] was refused"],
+  [
+    "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\nabc\n-----END RSA PRIVATE KEY----- end",
+    "[redacted] end",
+  ],
+  ["-----BEGIN PGP PRIVATE KEY BLOCK-----\n\nabc\n-----END PGP PRIVATE KEY BLOCK----- end", "[redacted] end"],
+  ["https://acme@dev.azure.com/acme/platform", "https://acme@dev.azure.com/acme/platform"],
+  ["https://a-token@dev.azure.com/acme/platform", "https://[redacted]@dev.azure.com/acme/platform"],
   ["ssh://git@github.com/acme/fleet.git", "ssh://git@github.com/acme/fleet.git"],
 ])("redacts %s", (text, shown) => {
   const redactor = new Redactor();
   redactor.hide("a-known-secret\n");
+  redactor.hide("a-known-secret-and-its-rest");
   expect(redactor.redact(text)).toBe(shown);
 });
