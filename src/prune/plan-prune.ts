@@ -34,7 +34,13 @@ export function stackToPrune({ expansions }: Graph, named: string | undefined): 
 }
 
 /** Rebuilds from the cloud the manifests that have left the stack, and plans to destroy those. */
-export async function planPrune(applying: Plan, stack: string, catalog: Catalog, run: Run): Promise<Plan> {
+export async function planPrune(
+  applying: Plan,
+  stack: string,
+  catalog: Catalog,
+  run: Run,
+  waived?: readonly string[],
+): Promise<Plan> {
   const manifests = applying.graph.expansions.map(({ manifest }) => manifest);
   const declared = new Set(manifests.map(manifestKey));
   const sightings = await discover(manifests, stack, catalog, run);
@@ -51,7 +57,7 @@ export async function planPrune(applying: Plan, stack: string, catalog: Catalog,
     leftovers.map(async (leftover) => rebuild(leftover, await specOf(leftover), leftovers, catalog)),
   );
   const graph = documents.length > 0 ? loadDocuments(documents, catalog).graph : buildGraph([]);
-  const plan = await createPlan(graph, { goal: "destroy" }, run);
+  const plan = await createPlan(graph, { goal: "destroy", waived }, run);
   const missed = plan.problems.length > 0 ? [] : leftovers.filter((leftover) => !reaches(plan, leftover));
   return {
     ...plan,

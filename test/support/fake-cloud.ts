@@ -76,7 +76,7 @@ export function fakeCloud(overrides = () => ({})) {
     return { plan, outcome: plan.problems.length === 0 ? await applyPlan(plan, current) : undefined };
   }
 
-  return { objects, writes, events, run };
+  return { objects, writes, events, kind, run };
 }
 
 export const thing = (name, { needs = [], annotations, ...spec } = {}) => ({

@@ -50,7 +50,8 @@ export async function prepare(invocation: Invocation, goal: Goal, options: Plann
   };
   return invocation.phase("reading and checking", async (run) => {
     const plan = await createPlan(graph, allowed, run);
-    const pruning = stack && plan.problems.length === 0 ? await planPrune(plan, stack, catalog, run) : undefined;
+    const pruning =
+      stack && plan.problems.length === 0 ? await planPrune(plan, stack, catalog, run, options.waive) : undefined;
     const report = pruning ? mergeReports(reportPlan(plan), reportPlan(pruning)) : reportPlan(plan);
     return { plan, pruning, report, hasWork: hasChanges(plan) || (pruning !== undefined && hasChanges(pruning)) };
   });
