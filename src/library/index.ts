@@ -2,7 +2,7 @@ import type { Environment } from "../common/environment.ts";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { applyPlan, timeoutProblems } from "../engine/apply.ts";
 import type { Event } from "../engine/events.ts";
-import { type Manifest, manifestTitle } from "../engine/manifest.ts";
+import { type Manifest, manifestKey, manifestTitle } from "../engine/manifest.ts";
 import { knownOutputs } from "../engine/outputs.ts";
 import { createPlan, hasChanges } from "../engine/plan.ts";
 import { type PlanReport, reportPlan } from "../engine/plan-report.ts";
@@ -67,7 +67,7 @@ export async function load(input: Input, env: Environment = process.env): Promis
   const among =
     (titles: readonly string[] = []) =>
     (manifest: Manifest) =>
-      titles.includes(manifestTitle(manifest));
+      titles.includes(manifestTitle(manifest)) || titles.includes(manifestKey(manifest));
 
   return {
     close: () => session.connections.close(),

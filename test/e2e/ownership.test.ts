@@ -50,6 +50,18 @@ describe("what is not ours", () => {
     });
   });
 
+  test("the library adopts a manifest that is named with its namespace, be that the default", async () => {
+    await createGroup(box, "inherited");
+    const program = `
+      const project = await (await import("garboard")).load({ documents: [${JSON.stringify(group("inherited"))}] });
+      const plan = await project.plan({ adopt: ["default/AzureResourceGroup/inherited"] });
+      console.log(JSON.stringify(await plan.apply()));
+      await project.close();`;
+    const { stdout } = await succeeded(box.run(process.execPath, ["--input-type=module", "-e", program]));
+    expect(JSON.parse(stdout)).toMatchObject({ ok: true, changed: 1 });
+    expect(await tagsOf("inherited")).toMatchObject({ "garboard-manager": "cli" });
+  });
+
   test("a group of another stack is refused, and its owner named", async () => {
     await succeeded(run("apply", [group("stacked", {}, { labels: { "garboard.dev/stack": "blue" } })]));
     const result = await run("apply", [group("stacked")]);
