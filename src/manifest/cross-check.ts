@@ -6,8 +6,8 @@ import type { Validated } from "./validate.ts";
 // Looking for a near name reads every document, so it is done for the first few findings only.
 const mostSuggestions = 50;
 
-/** Duplicates, and references that name no manifest or more than one. */
-export function crossCheck(documents: readonly Validated[]): Problem[] {
+/** Duplicates, and references that name no manifest or more than one. `allRead` says that no input was lost. */
+export function crossCheck(documents: readonly Validated[], allRead = true): Problem[] {
   const declared = new Map<string, Validated>();
   const problems: Problem[] = [];
   for (const document of documents.filter(({ kind, name }) => kind && name && kind !== "Namespace")) {
@@ -16,16 +16,21 @@ export function crossCheck(documents: readonly Validated[]): Problem[] {
     if (first) problems.push(duplicate(first, document));
     else declared.set(key, document);
   }
-  return [...problems, ...referenceProblems(documents, declared)];
+  return [...problems, ...referenceProblems(documents, declared, allRead)];
 }
 
-function referenceProblems(documents: readonly Validated[], declared: ReadonlyMap<string, Validated>): Problem[] {
+function referenceProblems(
+  documents: readonly Validated[],
+  declared: ReadonlyMap<string, Validated>,
+  allRead: boolean,
+): Problem[] {
   const problems: Problem[] = [];
   for (const document of documents) {
     for (const reference of document.references) {
       const matches = reference.kinds.filter((kind) => declared.has(keyOf(document.namespace, kind, reference.name)));
       const others = problems.length < mostSuggestions ? documents : [];
-      if (matches.length === 0) problems.push(document.locate(dangling(reference, document.namespace, others)));
+      if (matches.length === 0)
+        problems.push(document.locate(dangling(reference, document.namespace, others, allRead)));
       if (matches.length > 1) problems.push(document.locate(ambiguous(reference, matches)));
     }
   }
@@ -43,6 +48,7 @@ function dangling(
   { field, kinds, name }: ManifestReference,
   namespace: string,
   documents: readonly Validated[],
+  allRead: boolean,
 ): Problem {
   const ofKind = documents.filter((document) => kinds.includes(document.kind));
   const elsewhere = ofKind.find((document) => document.name === name);
@@ -50,7 +56,10 @@ function dangling(
     name,
     ofKind.filter((document) => document.namespace === namespace).map((document) => document.name),
   );
-  const hint = near ? `Did you mean "${near}"?` : "Add that manifest to the files, or name an existing object by id.";
+  const remedy = allRead
+    ? "Add that manifest to the files, or name an existing object by id."
+    : "It may be in the input that could not be read. Mend that first.";
+  const hint = near ? `Did you mean "${near}"?` : remedy;
   return {
     code: "dangling-reference",
     message: `There is no ${kinds.join(" or ")} named "${name}" in namespace ${namespace}.`,

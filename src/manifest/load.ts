@@ -54,7 +54,7 @@ export function loadDocuments(
   const problems = [
     ...unread,
     ...validated.flatMap((document) => document.problems),
-    ...crossCheck(validated),
+    ...crossCheck(validated, unread.length === 0),
     ...credentialProblems(validated),
   ];
   const manifests = validated.flatMap((document) => document.manifest ?? []);

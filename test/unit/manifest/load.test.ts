@@ -186,6 +186,13 @@ a: [
     expect(`${problems[0].message} ${problems[0].fix}`).toContain(text);
   });
 
+  test("nobody is told to add a manifest that only has a syntax error", async () => {
+    expect(await problemsIn(clean.replace("  location:", "\tlocation:"))).toMatchObject([
+      { code: "syntax", fix: "Indent with spaces." },
+      { code: "dangling-reference", fix: "It may be in the input that could not be read. Mend that first." },
+    ]);
+  });
+
   test("a finding behind an alias points at the anchor's line", async () => {
     const text = `kind: List\nitems:\n- ${JSON.stringify(group("a")).slice(0, -1)},\n  status: &spec {location: 1.10}}\n- {apiVersion: garboard.dev/v1alpha1, kind: AzureResourceGroup, metadata: {name: b}, spec: {<<: *spec}}\n`;
     expect(await problemsIn(text)).toMatchObject([
