@@ -9,7 +9,9 @@ export function paint(format: Format, text: string, stream: NodeJS.WriteStream =
 
 /** Services and manifests supply much of what is printed, so control characters go, but for lines and colour. */
 export function printable(text: string): string {
-  return text.replace(/\p{Cc}(\[\d{1,2}m)?/gu, (match, colour) => (colour || match === "\n" ? match : " "));
+  return text.replace(/\p{Cc}(\[(?:[12]|22|3\d)m)?/gu, (match, style = "") =>
+    match[0] === "\n" || (style && match[0] === "\u001b") ? match : ` ${style}`,
+  );
 }
 
 export const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
