@@ -1,17 +1,13 @@
-import { sign } from "node:crypto";
+import { createPrivateKey } from "node:crypto";
+import { signJwt } from "../core/jwt.ts";
 import { messageOf, misconfigured } from "./failure.ts";
 import type { Network } from "./network.ts";
 import type { Credentials } from "./remote.ts";
 
 function appJwt(appId: string, privateKey: string): string {
   const iat = Math.floor(Date.now() / 1000) - 30;
-  const parts = [
-    { alg: "RS256", typ: "JWT" },
-    { iss: appId, iat, exp: iat + 120 },
-  ];
-  const signed = parts.map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
   try {
-    return `${signed}.${sign("sha256", Buffer.from(signed), privateKey).toString("base64url")}`;
+    return signJwt({ iss: appId, iat }, 90, createPrivateKey(privateKey));
   } catch {
     throw new Error("could not parse private key: invalid key: Key must be a PEM encoded PKCS1 or PKCS8 key");
   }

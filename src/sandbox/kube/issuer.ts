@@ -1,5 +1,5 @@
 import { generateKeyPairSync } from "node:crypto";
-import { signJwt } from "../azure/entra/jwt.ts";
+import { signJwt } from "../core/jwt.ts";
 
 /** Signs one cluster's service-account tokens. */
 export class Issuer {

@@ -1,7 +1,7 @@
+import { type Jwt, readJwt } from "../../core/jwt.ts";
 import { httpCredential } from "../../git/access.ts";
 import type { SandboxRequest } from "../../service.ts";
 import type { Cloud } from "../cloud.ts";
-import { type Jwt, readJwt } from "./jwt.ts";
 
 /** Undefined unless this cloud signed the token. It may have expired, or be meant for anyone. */
 export function signedToken({ directory, ids }: Cloud, text: string): Jwt | undefined {

@@ -1,9 +1,9 @@
 import { generateKeyPairSync, X509Certificate } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { signJwt } from "../../core/jwt.ts";
 import { newRsaKeys } from "../../core/rsa.ts";
 import type { Surroundings } from "../../service.ts";
-import { signJwt } from "./jwt.ts";
 
 export type CallerCredentials = Awaited<ReturnType<typeof createCallerCredentials>>;
 

@@ -1,7 +1,7 @@
+import type { Jwt } from "../../core/jwt.ts";
 import type { Surroundings } from "../../service.ts";
 import type { Application } from "./directory.ts";
 import { badSignature, entraError, invalidClient } from "./errors.ts";
-import type { Jwt } from "./jwt.ts";
 
 const noMatch = "No matching federated identity record found for presented assertion";
 

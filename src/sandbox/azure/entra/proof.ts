@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
+import { type Jwt, readJwt } from "../../core/jwt.ts";
 import type { Surroundings } from "../../service.ts";
 import type { Application } from "./directory.ts";
 import { badSignature, entraError, invalidClient } from "./errors.ts";
 import { checkFederation } from "./federation.ts";
-import { type Jwt, readJwt } from "./jwt.ts";
 
 const jwtBearer = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 

@@ -1,8 +1,8 @@
+import { signJwt } from "../../core/jwt.ts";
 import type { SandboxResponse } from "../../service.ts";
 import type { Cloud } from "../cloud.ts";
 import { armAudiences } from "../profiles.ts";
 import { entraError } from "./errors.ts";
-import { signJwt } from "./jwt.ts";
 import { checkProof } from "./proof.ts";
 
 const openIdScopes = ["openid", "profile", "offline_access"];

@@ -1,9 +1,9 @@
-import { createHash, type KeyObject, randomUUID, sign } from "node:crypto";
+import { createHash, type KeyObject, randomUUID } from "node:crypto";
+import { signJwt } from "../../core/jwt.ts";
 import { newRsaKeys } from "../../core/rsa.ts";
 import { tenancyId, userId } from "../tenancy.ts";
 
 const sessionSeconds = 3600;
-const encoded = (part: object) => Buffer.from(JSON.stringify(part)).toString("base64url");
 
 /** The one user's key, which serves both as an API key and as the key of its sessions. */
 export class Credentials {
@@ -24,13 +24,10 @@ export class Credentials {
   }
 
   newSessionToken(): string {
-    const iat = Math.floor(Date.now() / 1000);
-    const exp = iat + sessionSeconds;
     const jwk = JSON.stringify(this.publicKey.export({ format: "jwk" }));
-    const claims = { sub: userId, tenant: tenancyId, ptype: "user", iat, exp, jti: randomUUID(), jwk };
-    const content = `${encoded({ alg: "RS256", kid: "sandbox" })}.${encoded(claims)}`;
-    const token = `${content}.${sign("sha256", Buffer.from(content), this.privateKey).toString("base64url")}`;
-    this.#sessionEnds.set(token, exp * 1000);
+    const claims = { sub: userId, tenant: tenancyId, ptype: "user", jti: randomUUID(), jwk };
+    const token = signJwt(claims, sessionSeconds, this.privateKey);
+    this.#sessionEnds.set(token, Date.now() + sessionSeconds * 1000);
     return token;
   }
 

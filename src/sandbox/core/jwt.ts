@@ -1,6 +1,6 @@
 import { constants, type KeyObject, sign, verify } from "node:crypto";
 import { z } from "zod";
-import { parseJson } from "../../core/json.ts";
+import { parseJson } from "./json.ts";
 
 const header = z.looseObject({ alg: z.string() });
 const claims = z.looseObject({
@@ -27,22 +27,26 @@ const algorithms = new Map<string, object>([
   ["PS256", { padding: constants.RSA_PKCS1_PSS_PADDING }],
 ]);
 
+/** ES256 with an elliptic-curve key, RS256 with an RSA key. It holds from now, unless `content` states its own times. */
 export function signJwt(content: object, lifetimeSeconds: number, key: KeyObject): string {
   const now = Math.floor(Date.now() / 1000);
+  const alg = key.asymmetricKeyType === "ec" ? "ES256" : "RS256";
   const parts = [
-    { typ: "JWT", alg: "ES256" },
-    { ...content, iat: now, nbf: now, exp: now + lifetimeSeconds },
+    { typ: "JWT", alg, kid: "sandbox" },
+    { iat: now, nbf: now, exp: now + lifetimeSeconds, ...content },
   ];
   const signed = parts.map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
-  return `${signed}.${sign("sha256", Buffer.from(signed), { key, ...es256 }).toString("base64url")}`;
+  return `${signed}.${sign("sha256", Buffer.from(signed), { key, ...algorithms.get(alg) }).toString("base64url")}`;
 }
 
 /** Undefined when the text is not a JWT. Nothing in it is to be trusted before `signedBy`. */
 export function readJwt(text: string): Jwt | undefined {
   const [first = "", second = "", signature, ...rest] = text.split(".");
+  // Before any parsing, since the log asks this of every request, once for each cloud.
+  if (signature === undefined || rest.length > 0) return undefined;
   const decoded = [first, second].map((part) => parseJson(Buffer.from(part, "base64url")));
   const parsed = headerAndClaims.safeParse(decoded).data;
-  if (!parsed || signature === undefined || rest.length > 0) return undefined;
+  if (!parsed) return undefined;
   const options = algorithms.get(parsed[0].alg);
   return {
     header: parsed[0],
