@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { createHttpHeaders } from "@azure/core-rest-pipeline";
 import {
   AzureCliCredential,
@@ -17,42 +18,48 @@ import { signInFailed } from "./sign-in-failed.ts";
 type Delegated = Exclude<SignIn, { method: "client secret" }>;
 type HttpClient = NonNullable<TokenCredentialOptions["httpClient"]>;
 
+interface Attempt {
+  readonly http: Transport;
+  /** The library wraps network errors past recognition, and ours say more. */
+  transportError?: unknown;
+}
+
+// For managed identities the library keeps the first client that it is given, for as long as the process lives.
+const attempts = new AsyncLocalStorage<Attempt>();
+
+const httpClient: HttpClient = {
+  async sendRequest(request) {
+    const attempt = attempts.getStore() as Attempt;
+    const { url, headers, body } = request;
+    const method = request.method as Method;
+    const text = typeof body === "string" ? body : undefined;
+    const response = await attempt.http
+      .send({ method, url, headers: headers.toJSON(), body: text, onlyReads: true })
+      .catch((error: unknown) => {
+        attempt.transportError = error;
+        throw error;
+      });
+    const received = createHttpHeaders(Object.fromEntries(response.headers));
+    return { request, status: response.status, headers: received, bodyAsText: response.body.toString() };
+  },
+};
+
 /** Asks Entra for a new token through our transport. Loaded on first use, because the library is large. */
 export async function requestToken(account: Account, signIn: Delegated, audience: string, http: Transport) {
-  // The library wraps network errors past recognition, and ours say more.
-  let transportError: unknown;
-  const httpClient: HttpClient = {
-    async sendRequest(request) {
-      const { url, headers, body } = request;
-      const method = request.method as Method;
-      const text = typeof body === "string" ? body : undefined;
-      const response = await http
-        .send({ method, url, headers: headers.toJSON(), body: text, onlyReads: true })
-        .catch((error: unknown) => {
-          transportError = error;
-          throw error;
-        });
-      const received = createHttpHeaders(Object.fromEntries(response.headers));
-      return { request, status: response.status, headers: received, bodyAsText: response.body.toString() };
-    },
-  };
   // Minted here, so that a fault in minting keeps its own words.
   const assertion = "assertion" in signIn ? await signIn.assertion(http) : "";
+  const attempt: Attempt = { http };
   try {
-    const token = await credentialFor(account, signIn, httpClient, assertion).getToken(`${audience}/.default`);
+    const credential = credentialFor(account, signIn, assertion);
+    const token = await attempts.run(attempt, () => credential.getToken(`${audience}/.default`));
     if (!token) throw new Error("No token was issued.");
     return token;
   } catch (error) {
-    throw transportError ?? signInFailed(account, error);
+    throw attempt.transportError ?? signInFailed(account, error);
   }
 }
 
-function credentialFor(
-  { cloud }: Account,
-  signIn: Delegated,
-  httpClient: HttpClient,
-  assertion: string,
-): TokenCredential {
+function credentialFor({ cloud }: Account, signIn: Delegated, assertion: string): TokenCredential {
   const options = {
     httpClient,
     authorityHost: cloud.authority,

@@ -6,14 +6,14 @@ import type { Context } from "../../engine/session.ts";
 import type { Inputs } from "../../engine/value.ts";
 import { type Arm, armFor } from "../arm/client.ts";
 import { isForbidden } from "../arm/error.ts";
-import { nameIn } from "../ids.ts";
+import { nameIn, subscriptionsIn } from "../ids.ts";
 import { type GrantAddress, roleAssignment } from "../resources/role-assignment.ts";
 import { type Assignment, grantMarker, listAssignments } from "./assignment.ts";
 import { roles } from "./roles.ts";
 
 interface Where {
   readonly anchor: string | undefined;
-  /** To search besides the credential's own. */
+  /** To search besides the credential's own and the anchor's. */
   readonly subscriptions: readonly string[];
   /** False where there can be no such grant, which spares the listing. */
   readonly only?: boolean;
@@ -28,7 +28,8 @@ async function list({ anchor, subscriptions, only = true }: Where, context: Cont
   if (!only) return [];
   const arm = await armFor(context);
   const marker = markerText(grantMarker(context.marker, anchor, arm));
-  const searches = [...new Set([arm.account.subscriptionId, ...subscriptions])].map(async (subscription) => {
+  const searched = new Set([...subscriptionsIn([arm.subscription, anchor]), ...subscriptions]);
+  const searches = [...searched].map(async (subscription) => {
     const byMarker = await markedGrants(arm, subscription).catch((error: unknown) => {
       if (!isForbidden(error)) throw error;
       warn(unsearchable(subscription));

@@ -70,7 +70,8 @@ export const aksCluster: ResourceType<Address, ClusterDesired, Cluster, Outputs>
   async converge({ address: { id }, desired, current }, context) {
     const busy = activity(current?.properties.provisioningState);
     if (busy) return awaitActivity("the cluster", busy);
-    hideSecrets(desired.spec.properties, context.session.redactor);
+    for (const { properties } of [desired.spec, ...desired.spec.pools])
+      hideSecrets(properties, context.session.redactor);
     const options = { body: clusterBody(id, desired, current, context.marker), headers: unchangedSince(current) };
     const write = (await armFor(context)).send("PUT", { path: id, apiVersion: aksApi }, options);
     return awaitingGrants(context, operate(current ? "update the cluster" : "create the cluster", write));

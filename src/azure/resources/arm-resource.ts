@@ -12,7 +12,7 @@ import { placeOf } from "../arm/place.ts";
 import { type Body, valueAt, withValue } from "../body/paths.ts";
 import { diffStated, hideSecrets, overlay } from "../body/stated.ts";
 import { normalLocation } from "../fields.ts";
-import { assertUnclaimed, holderMarker, holderNotOurs } from "../generic/ownership.ts";
+import { assertUnclaimed, holderMarker, holderNotOurs, holderOf } from "../generic/ownership.ts";
 import { type GenericSpec, hasTags } from "../generic/spec.ts";
 import { canonicalId, groupIn, nameIn, topLevelIn } from "../ids.ts";
 import { typeTag } from "../main-object.ts";
@@ -101,12 +101,8 @@ export const armResource: ResourceType<Address, Linked, Document, ArmResourceOut
   async check({ address, action, current, goal }, context) {
     const [id, spec] = [ifKnown(address.id), specIn(address)];
     if (!id) return [];
-    const checks = await checkAction(
-      context,
-      spec.type,
-      action,
-      current ? id : (groupIn(id) ?? id.split("/providers/")[0]),
-    );
+    const scope = current ? id : (holderOf(id) ?? id.split("/providers/")[0]);
+    const checks = await checkAction(context, spec.type, action, scope);
     if (goal === "destroy") return checks;
     // A parent that a manifest describes may be adopted in this very run.
     if (!hasTags(spec) && spec.parent.id && action !== "none") {

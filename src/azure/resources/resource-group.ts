@@ -10,7 +10,7 @@ import { type Arm, type ArmResource, armFor } from "../arm/client.ts";
 import { activity, awaitActivity, operate } from "../arm/operations.ts";
 import { checkAction } from "../arm/permissions.ts";
 import { placeOf } from "../arm/place.ts";
-import { groupIn } from "../ids.ts";
+import { groupIn, sameId, topLevelIn } from "../ids.ts";
 import { checkLocation } from "./location.ts";
 
 const apiVersion = "2021-04-01";
@@ -87,7 +87,7 @@ export const resourceGroup: ResourceType<{ readonly name: string }, Desired, Gro
     const arm = await armFor(context);
     // Azure deletes whatever a group holds, so only an empty one is ever deleted.
     const held = await contents(arm, group.id);
-    const foreign = held.filter(({ tags }) => markerInTags(tags)?.stack !== context.marker.stack);
+    const foreign = held.filter(standsAlone).filter(({ tags }) => markerInTags(tags)?.stack !== context.marker.stack);
     if (foreign.length > 0) throw new ProblemError(notEmpty(group, foreign));
     if (held.length > 0) return waiting("the group to be empty", { cause: `Azure still lists ${idsOf(held)}.` });
     return operate("delete the group", arm.send("DELETE", { path: group.id, apiVersion }));
@@ -98,12 +98,17 @@ export const resourceGroup: ResourceType<{ readonly name: string }, Desired, Gro
 
 type Held = Pick<Group, "id" | "tags">;
 
+// Azure also lists some nested resources, such as a server's databases. They go with what holds them.
+const standsAlone = ({ id }: Held) => sameId(topLevelIn(id) ?? id, id);
+
 export async function contents(arm: Arm, id: string): Promise<Held[]> {
   return (await arm.list<Held>({ path: `${id}/resources`, apiVersion })) ?? [];
 }
 
 async function checkContents(arm: Arm, group: Group, removing: ReadonlySet<string>): Promise<Check[]> {
-  const staying = (await contents(arm, group.id)).filter(({ id }) => !removing.has(id.toLowerCase()));
+  const staying = (await contents(arm, group.id)).filter(
+    (held) => standsAlone(held) && !removing.has(held.id.toLowerCase()),
+  );
   const name = "groups hold nothing else";
   return [staying.length === 0 ? passed(name) : failed(name, notEmpty(group, staying))];
 }
