@@ -56,20 +56,23 @@ export const okeClusterSource: ClusterSource<Reference> = {
     const cluster = referencedCluster(scope, selector, field);
     const id = cluster.get("id");
     const part = `cluster-${digest(selector.id ?? selector.ref ?? "", 12)}`;
-    const way = scope.add(access, {
-      part: `${part}-access`,
-      label: "access to the cluster",
-      field,
-      inside: id,
-      // Nothing can run before there are nodes, and a pool's failure should not be hidden behind a wait for pods.
-      after: [cluster.get("poolIds")],
-      address: { id, isPublic: cluster.get("isPublic") },
-      desired: {},
-    });
     return {
       id: cluster.get("stableId"),
       cloudId: id,
-      cluster: way.output("cluster"),
+      // Added on first use: a manifest that wants only the issuer need not reach the API.
+      get cluster() {
+        const way = scope.add(access, {
+          part: `${part}-access`,
+          label: "access to the cluster",
+          field,
+          inside: id,
+          // Nothing can run before there are nodes, and a pool's failure should not be hidden behind a wait for pods.
+          after: [cluster.get("poolIds")],
+          address: { id, isPublic: cluster.get("isPublic") },
+          desired: {},
+        });
+        return way.output("cluster");
+      },
       issuer() {
         cluster.ask(issuerFeature);
         const address = { id, url: cluster.get("oidcIssuerUrl") };

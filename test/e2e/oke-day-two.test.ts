@@ -100,12 +100,18 @@ describe.concurrent("OKE", () => {
       ],
     });
 
+    const table = await named(`${iaas}/routeTables`, "grow-public");
+    await box.oci.must("PUT", `${iaas}/routeTables/${table.id}`, {
+      routeRules: [{ ...table.routeRules[0], description: "Audited" }],
+    });
+
     const grown = {
       subnets: { ...before.spec.subnets, internalLoadBalancers: { newbits: 2 } },
       workers: { internetAccess: false },
       rules: [{ securityGroup: "internalLoadBalancers", port: 443, cidr: "10.0.0.0/8" }],
     };
     await box.apply([network("grow", grown)]);
+    expect((await named(`${iaas}/routeTables`, "grow-public")).routeRules).toMatchObject([{ description: "Audited" }]);
     const cidrOf = async (name) => (await named(`${iaas}/subnets`, name)).cidrBlock;
     expect([await cidrOf("grow-workers"), await cidrOf("grow-internal-lb")]).toEqual(["10.0.64.0/18", "10.0.128.0/18"]);
     const descriptions = (await rules()).map(({ description }) => description);
@@ -158,6 +164,31 @@ describe.concurrent("OKE", () => {
     await succeeded(runOn(box, "destroy", [document]));
     expect((await box.oci.must("GET", `${oke}/clusters/${id}`)).body.lifecycleState).toBe("DELETED");
     expect((await box.oci.must("GET", `${iaas}/subnets/${theirs.workers.id}`)).body.lifecycleState).toBe("AVAILABLE");
+  });
+
+  test("namesakes in two regions, whose markers are equal, each keep their own policies", async () => {
+    const workloadIdentities = [
+      { namespace: "a", serviceAccount: "b", grants: [{ verb: "read", resourceType: "objects" }] },
+    ];
+    const twinIn = (region) => [
+      network("twin", { region }),
+      okeCluster("twin", { region, type: "Enhanced", workloadIdentities, pools: [] }),
+    ];
+    const [here, there] = [twinIn("sa-saopaulo-1"), twinIn("us-ashburn-1")];
+    await box.apply(here);
+    expect(summary(await box.plan(there, "--destroy"))).toEqual([]);
+    expect(summary(await box.plan(there))).toContain("create policy garboard-twin-workload");
+  });
+
+  test("an identity that only trusts a private cluster is not warned that it cannot reach it", async () => {
+    const serviceAccounts = [{ cluster: { oke: { ref: "shy" } }, namespace: "a", name: "b" }];
+    const { stdout, stderr } = await runOn(box, "plan", [
+      network("shy", { subnets: undefined }),
+      okeCluster("shy", { type: "Enhanced", cni: "VcnNative", endpoint: "Private" }),
+      manifest("AzureIdentity", "shy", { resourceGroup: { name: "platform" }, serviceAccounts }),
+    ]);
+    expect(stdout).toContain("federated credential for a/b");
+    expect(stdout + stderr).not.toContain("private-cluster");
   });
 
   test("what can be known is reported together, before any write", async () => {

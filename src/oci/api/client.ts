@@ -134,3 +134,8 @@ export function bodyOf<Body>(response: HttpResponse): Body {
 export function unchangedSince({ etag }: { readonly etag?: string }): Record<string, string> {
   return etag ? { "if-match": etag } : {};
 }
+
+/** Whether the answer to a create tells of something that began well before it, by OCI's own clock. */
+export function isReplay({ headers }: HttpResponse, began = ""): boolean {
+  return Date.parse(headers.get("date") ?? "") - Date.parse(began) > 60_000;
+}

@@ -1,7 +1,7 @@
 import { digest } from "../../common/digest.ts";
 import { ProblemError } from "../../common/problem.ts";
 import type { HttpResponse } from "../../net/http.ts";
-import { type Api, bodyOf } from "./client.ts";
+import { type Api, bodyOf, isReplay } from "./client.ts";
 import { OciError, unlessHidden } from "./error.ts";
 import { type Item, isLive } from "./wire.ts";
 import { subjectOfWork } from "./work-requests.ts";
@@ -39,6 +39,6 @@ async function replaysDeleted(api: Api, collection: string, response: HttpRespon
 }
 
 function createdItem(response: HttpResponse) {
-  const { id, timeCreated = "" } = bodyOf<Item>(response);
-  return { id, settled: Date.parse(response.headers.get("date") ?? "") - Date.parse(timeCreated) > 60_000 };
+  const { id, timeCreated } = bodyOf<Item>(response);
+  return { id, settled: isReplay(response, timeCreated) };
 }

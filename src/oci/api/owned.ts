@@ -12,14 +12,17 @@ export interface Search {
   readonly query: Query & { readonly compartmentId: string };
   /** Without it, any object of the listing stands where ours would. */
   readonly name: string | undefined;
+  /** Passes over an object that has our marker and another name. */
+  readonly onlyByName?: boolean;
 }
 
 /** Names are not unique and lists have no tag filter. So: the object with our marker, else the one with our name. */
-export async function observeOwned<State extends Item>(api: Api, { collection, query, name }: Search) {
+export async function observeOwned<State extends Item>(api: Api, { collection, query, name, onlyByName }: Search) {
   const { marker } = api.context;
   const listed = await api.listLive<Item>(collection, query);
-  const marked = listed.filter((item) => partOf(item, marker) === marker.part);
-  const matches = marked.length > 0 ? marked : listed.filter((item) => name === undefined || nameOf(item) === name);
+  const named = listed.filter((item) => name === undefined || nameOf(item) === name);
+  const marked = (onlyByName ? named : listed).filter((item) => partOf(item, marker) === marker.part);
+  const matches = marked.length > 0 ? marked : named;
   const match = onlyOne(matches, marked.length > 0 ? "carry this manifest's marker" : "stand where ours would");
   // A listing may be stale, and has no etag.
   const state = match && (await readListed<State>(api, collection, match));

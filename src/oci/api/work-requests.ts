@@ -3,10 +3,10 @@ import { type Problem, ProblemError } from "../../common/problem.ts";
 import type { Context } from "../../engine/session.ts";
 import { awaitFreshGrants, done, type Step, waiting } from "../../engine/step.ts";
 import { type HttpResponse, retryAfterMs } from "../../net/http.ts";
-import { type Api, bodyOf } from "./client.ts";
+import { type Api, bodyOf, isReplay } from "./client.ts";
 import { mayBeLag, unlessHidden } from "./error.ts";
 import { apiFor } from "./regions.ts";
-import type { Item, Wire } from "./wire.ts";
+import { type Item, isLeaving, type Wire } from "./wire.ts";
 
 type WorkRequest = Wire<models.WorkRequest> & { readonly id: string };
 
@@ -47,6 +47,12 @@ export async function joinWork(api: Api, work: Work, item: Item): Promise<Step> 
   return request ? follow(work, request.id, again) : again;
 }
 
+/** Before a removal, the failure of a create or an update is no reason to stop. */
+export async function joinRemoval(api: Api, work: Work, item: Item): Promise<Step> {
+  if (isLeaving(item)) return joinWork(api, work, item);
+  return waiting(`another operation to end before OKE can ${work.action}`, { cause: item.lifecycleState });
+}
+
 export async function workOn(api: Api, { id, compartmentId }: Item): Promise<WorkRequest[]> {
   return (await api.list<WorkRequest>(["workRequests"], { compartmentId, resourceId: id }).catch(unlessHidden)) ?? [];
 }
@@ -56,7 +62,8 @@ export async function subjectOfWork(api: Api, response: HttpResponse) {
   const request = await api.get<WorkRequest>(["workRequests", workIdOf(response) ?? ""]).catch(unlessHidden);
   const type = request?.operationType?.split("_")[0]?.toLowerCase();
   const id = request?.resources?.find(({ entityType }) => entityType?.toLowerCase() === type)?.identifier;
-  return { id, settled: request?.status === "SUCCEEDED" };
+  const { status = "", timeAccepted } = request ?? {};
+  return { id, settled: status === "SUCCEEDED" || (!running.includes(status) && isReplay(response, timeAccepted)) };
 }
 
 function follow(work: Work, id: string, then: Step, last?: HttpResponse): Step {

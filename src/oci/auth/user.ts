@@ -16,7 +16,7 @@ import {
   tokenIn,
 } from "./principal.ts";
 import { fingerprintOf, privateKeyFrom } from "./private-key.ts";
-import { signingCredential } from "./signature.ts";
+import { type SigningKey, signingCredential } from "./signature.ts";
 
 const refreshAheadMs = 5 * 60_000;
 const signInAgain = "Run `oci session authenticate`, then run the command again; it resumes where it stopped.";
@@ -34,28 +34,30 @@ export async function apiKeyPrincipal(settings: Settings, where: string, session
 
 /** A session of `oci session authenticate`. It is extended in memory; the file is never written. */
 export async function sessionPrincipal(settings: Settings, where: string, session: Session): Promise<Principal> {
-  const { tenancyId, region, key } = await basics(settings, where, session, "security_token_file");
+  const read = () => basics(settings, where, session, "security_token_file");
+  const { tenancyId, region, key } = await read();
   const path = expandHome(settings.security_token_file ?? "", session.env);
   const url = `https://auth.${region}.${domainOf(tenancyId)}/v1/authentication/refresh`;
-  const cache = new Expiring<string>();
-  let held = "";
+  const cache = new Expiring<SigningKey>();
+  let held = { token: "", key };
 
   async function renew(context: Context) {
     const stored = session.redactor.hide((await readText(path, "session token file")).trim());
-    if (lifeOf(stored) > lifeOf(held)) held = stored;
-    if (lifeOf(held) <= 0) {
+    // Signing in anew replaces the key too.
+    if (lifeOf(stored) > lifeOf(held.token)) held = { token: stored, key: (await read()).key };
+    if (lifeOf(held.token) <= 0) {
       throw new ProblemError({
         code: "oci-sign-in-failed",
         message: `The session of ${where} has ended.`,
         fix: signInAgain,
       });
     }
-    if (lifeOf(held) < refreshAheadMs) held = await refresh(url, held, key, context);
-    return { value: held, renewAt: Date.now() + Math.min(60_000, lifeOf(held) / 2) };
+    if (lifeOf(held.token) < refreshAheadMs) held.token = await refresh(url, held.token, held.key, context);
+    const value = { keyId: `ST$${held.token}`, key: held.key };
+    return { value, renewAt: Date.now() + Math.min(60_000, lifeOf(held.token) / 2) };
   }
 
-  const signingKey = async (context: Context) => ({ keyId: `ST$${await cache.get(() => renew(context))}`, key });
-  return { tenancyId, region, signingKey };
+  return { tenancyId, region, signingKey: (context) => cache.get(() => renew(context)) };
 }
 
 const lifeOf = (token: string) => (claimsOf(token)?.exp ?? 0) * 1000 - Date.now();

@@ -5,7 +5,7 @@ import { type Input, ifKnown, Value } from "../../engine/value.ts";
 import { checkType } from "../checks.ts";
 import { addonClaim } from "../oke/model.ts";
 import { autoscales, type ClusterSpec } from "../oke/spec.ts";
-import { policy } from "../resources/policy.ts";
+import { derivedPolicy } from "../resources/policy.ts";
 import { soFar } from "../values.ts";
 import { type Anchor, compartmentMark, derivedName } from "./derived-names.ts";
 import { withId } from "./statement.ts";
@@ -47,7 +47,7 @@ export class DerivedIam {
     const description = `For OKE cluster ${this.anchor.name}, because of ${reason}`.slice(0, 400);
     const desired = { statements: templateOf(need), subjectId, description, tags: this.#spec.tags };
     return [
-      this.#scope.add(policy, {
+      this.#scope.add(derivedPolicy, {
         part: `policy-${purpose}`,
         label: `policy ${name}`,
         reason,

@@ -7,7 +7,7 @@ import { homeIdentity } from "../api/regions.ts";
 import type { Item } from "../api/wire.ts";
 import { addonClaim } from "../oke/model.ts";
 import { dynamicGroup } from "../resources/dynamic-group.ts";
-import { type Policy, policy } from "../resources/policy.ts";
+import { derivedPolicy, type Policy } from "../resources/policy.ts";
 import { type Anchor, compartmentMark, suffixOf } from "./derived-names.ts";
 
 export interface Whereabouts {
@@ -56,7 +56,7 @@ export const listDerived: Sweep<Whereabouts & { readonly writesIam: boolean }>["
   const ours = groups?.filter(({ name }) => name?.endsWith(suffixOf(where.anchor))) ?? [];
   return [
     ...policies.flatMap((item) =>
-      markedIn([item], context.marker, policy, "policy", { compartmentId: item.compartmentId }),
+      markedIn([item], context.marker, derivedPolicy, "policy", { compartmentId: item.compartmentId }),
     ),
     ...markedIn(ours, context.marker, dynamicGroup, "dynamic group", {}),
   ];

@@ -26,7 +26,7 @@ export async function checkCluster(
   const [spec, shape] = [ifKnown(desired.spec), ifKnown(desired.shape)];
   if (goal !== "apply" || !spec) return [];
   const api = await apiFor(context, "oke", spec.region);
-  const running = action === "replace" ? undefined : current;
+  const running = action === "replace" || current?.neverRan ? undefined : current;
   const version = running
     ? await upgradeProblems(api, running, spec.kubernetesVersion)
     : await offerProblems(api, spec);

@@ -33,7 +33,7 @@ export interface ClusterDesired {
   readonly derived: readonly string[];
 }
 
-export const wantsDiscovery = (spec: ClusterSpec, issuerFor: readonly string[] = []) =>
+const wantsDiscovery = (spec: ClusterSpec, issuerFor: readonly string[] = []) =>
   issuerFor.length > 0 || spec.oidcDiscovery;
 
 export function wantedFields(desired: Planned<ClusterDesired>, current: OkeCluster | undefined) {
@@ -95,6 +95,20 @@ export function endpointConfig({ spec, shape, groupId }: ClusterDesired, current
   const unasked = current ? current.endpointConfig?.isPublicIpEnabled : shape.isPublic.controlPlane;
   const isPublicIpEnabled = spec.endpoint ? spec.endpoint === "Public" : unasked === true;
   return { isPublicIpEnabled, nsgIds: including(current?.endpointConfig?.nsgIds, groupId) };
+}
+
+/** Oracle does not say whether an update keeps the options that it leaves out, so all that can change go back. */
+export function discoveryOptions(
+  { spec, issuerFor }: ClusterDesired,
+  { options = {} }: OkeCluster,
+): Wire<models.UpdateClusterOptionsDetails> {
+  return {
+    admissionControllerOptions: options.admissionControllerOptions,
+    persistentVolumeConfig: options.persistentVolumeConfig,
+    serviceLbConfig: options.serviceLbConfig,
+    openIdConnectTokenAuthenticationConfig: options.openIdConnectTokenAuthenticationConfig,
+    openIdConnectDiscovery: { isOpenIdConnectDiscoveryEnabled: wantsDiscovery(spec, issuerFor) },
+  };
 }
 
 export function createBody(desired: ClusterDesired): Omit<Wire<models.CreateClusterDetails>, "name" | "compartmentId"> {

@@ -3,7 +3,10 @@ import { type Item, isLive, type Wire } from "../api/wire.ts";
 
 type Read<Model> = Item & Wire<Model> & { readonly etag?: string };
 
-export type OkeCluster = Read<models.Cluster>;
+export type OkeCluster = Read<models.Cluster> & {
+  /** From its work requests: proof that its create failed, so that it holds nothing. */
+  readonly neverRan?: boolean;
+};
 export type NodePool = Read<models.NodePool>;
 export type Addon = Wire<models.Addon>;
 

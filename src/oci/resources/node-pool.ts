@@ -10,7 +10,7 @@ import { StateError } from "../api/error.ts";
 import { markedIn, observeOwned } from "../api/owned.ts";
 import { apiFor, placeOf } from "../api/regions.ts";
 import { activityOf, type Item } from "../api/wire.ts";
-import { joinWork, operate } from "../api/work-requests.ts";
+import { joinRemoval, joinWork, operate } from "../api/work-requests.ts";
 import { liveNodes, type NodePool } from "../oke/model.ts";
 import { poolBody } from "../oke/pool-body.ts";
 import { checkPool } from "../oke/pool-checks.ts";
@@ -65,7 +65,7 @@ export const nodePool: ResourceType<Address, PoolDesired, NodePool, { id: string
     const api = await apiFor(context, "oke", region);
     const work = { region, action: `drain and delete pool ${name}` };
     return activityOf(current)
-      ? joinWork(api, work, current)
+      ? joinRemoval(api, work, current)
       : operate(work, context, () => api.remove("nodePools", current));
   },
 

@@ -8,20 +8,20 @@ import { createOnce } from "../api/create.ts";
 import { observeOwned } from "../api/owned.ts";
 import { apiFor, placeOf } from "../api/regions.ts";
 import { activityOf, type Item, isLeaving } from "../api/wire.ts";
-import { joinWork, operate, workOn } from "../api/work-requests.ts";
+import { joinRemoval, joinWork, operate, workOn } from "../api/work-requests.ts";
 import { checkCluster } from "../oke/cluster-checks.ts";
 import {
   type ClusterDesired,
   clusterTags,
   createBody,
   derivedRecord,
+  discoveryOptions,
   endpointConfig,
   immutableFields,
   seenFields,
   wantedFields,
-  wantsDiscovery,
 } from "../oke/cluster-settings.ts";
-import { clusterTypes, type OkeCluster } from "../oke/model.ts";
+import { clusterTypes, derivedTag, type OkeCluster } from "../oke/model.ts";
 import { type ClusterFacts, clusterFacts, stableId } from "../oke/outputs.ts";
 
 interface Address {
@@ -30,16 +30,13 @@ interface Address {
   readonly name: string;
 }
 
-/** `neverRan` is proof that its create failed, so that it holds nothing. */
-type State = OkeCluster & { readonly neverRan?: boolean };
-
-export const okeCluster: ResourceType<Address, ClusterDesired, State, ClusterFacts> = {
+export const okeCluster: ResourceType<Address, ClusterDesired, OkeCluster, ClusterFacts> = {
   name: "oci/oke-cluster",
 
   async observe({ region, compartmentId, name }, context) {
     const api = await apiFor(context, "oke", region);
-    const found = await observeOwned<State>(api, { collection: "clusters", query: { compartmentId }, name });
-    if (found.status === "absent" || found.state.lifecycleState !== "FAILED") return found;
+    const found = await observeOwned<OkeCluster>(api, { collection: "clusters", query: { compartmentId }, name });
+    if (found.status === "absent" || !(found.state.lifecycleState === "FAILED" || isLeaving(found.state))) return found;
     const history = await workOn(api, found.state);
     const neverRan = history.some(
       ({ operationType, status }) => operationType === "CLUSTER_CREATE" && status === "FAILED",
@@ -48,15 +45,15 @@ export const okeCluster: ResourceType<Address, ClusterDesired, State, ClusterFac
   },
 
   diff({ address, desired, current }, { marker }) {
-    if (current?.lifecycleState === "FAILED")
-      return [{ field: "state", from: "FAILED", to: "ACTIVE", immutable: !current.neverRan }];
+    if (current?.neverRan || current?.lifecycleState === "FAILED")
+      return [{ field: "state", from: current.lifecycleState, to: "ACTIVE", immutable: !current.neverRan }];
     const wanted = { name: current && address.name, ...wantedFields(desired, current) };
     const seen = current && { name: current.name, ...seenFields(current, desired.groupId) };
     const [from, to] = [derivedRecord(current, []), derivedRecord(current, ifKnown(desired.derived) ?? [])];
     return [
       ...diffFields(wanted, seen, immutableFields(current)),
       ...diffTags(ifKnown(desired.spec)?.tags ?? notKnown, current && (current.freeformTags ?? {}), marker),
-      ...(current && from !== to ? [{ field: "tags.garboard-derived", from, to, marks: true }] : []),
+      ...(current && from !== to ? [{ field: `tags.${derivedTag}`, from, to, marks: true }] : []),
     ];
   },
 
@@ -87,7 +84,8 @@ export const okeCluster: ResourceType<Address, ClusterDesired, State, ClusterFac
     const { region, compartmentId, name } = address;
     const api = await apiFor(context, "oke", region);
     const creates = !current || current.lifecycleState === "CREATING";
-    const work = { region, action: `${creates ? "create" : "update"} the cluster`, needsGrants: creates };
+    const verb = creates ? "create" : isLeaving(current) ? "delete" : "update";
+    const work = { region, action: `${verb} the cluster`, needsGrants: creates };
     if (current && activityOf(current)) return joinWork(api, work, current);
     if (current?.neverRan) {
       await api.remove("clusters", current);
@@ -101,7 +99,7 @@ export const okeCluster: ResourceType<Address, ClusterDesired, State, ClusterFac
   async remove({ region, compartmentId }, current, context) {
     const api = await apiFor(context, "oke", region);
     const work = { region, action: "delete the cluster" };
-    if (activityOf(current)) return joinWork(api, work, current);
+    if (activityOf(current)) return joinRemoval(api, work, current);
     const pools = await api.listLive<Item>("nodePools", { compartmentId, clusterId: current.id });
     if (pools.length === 0) return operate(work, context, () => api.remove("clusters", current));
     // Pods have nowhere to go, so a drain would only sit out every disruption budget.
@@ -114,8 +112,12 @@ export const okeCluster: ResourceType<Address, ClusterDesired, State, ClusterFac
 };
 
 /** One sort of change a step, since each is an operation of its own in OKE. The marker goes first. */
-function update(api: Api, { address, desired, fields }: Target<Address, ClusterDesired, State>, current: State) {
-  const { spec, issuerFor } = desired;
+function update(
+  api: Api,
+  { address, desired, fields }: Target<Address, ClusterDesired, OkeCluster>,
+  current: OkeCluster,
+) {
+  const { spec } = desired;
   const changed = (...names: string[]) => fields.some(({ field }) => names.includes(field));
   const isLabel = ({ field, marks }: FieldChange) => marks || field === "name" || field.startsWith("tags.");
   const put = (body: object) => api.send("PUT", ["clusters", current.id], { body, headers: unchangedSince(current) });
@@ -123,11 +125,7 @@ function update(api: Api, { address, desired, fields }: Target<Address, ClusterD
     return put({ name: address.name, freeformTags: clusterTags(desired, current, api.context.marker) });
   if (changed("type")) return put({ type: clusterTypes[spec.type] });
   if (changed("kubernetesVersion")) return put({ kubernetesVersion: spec.kubernetesVersion });
-  if (changed("oidcDiscovery")) {
-    return put({
-      options: { openIdConnectDiscovery: { isOpenIdConnectDiscoveryEnabled: wantsDiscovery(spec, issuerFor) } },
-    });
-  }
+  if (changed("oidcDiscovery")) return put({ options: discoveryOptions(desired, current) });
   const options = { body: endpointConfig(desired, current), headers: unchangedSince(current) };
   return api.send("POST", ["clusters", current.id, "actions", "updateEndpointConfig"], options);
 }

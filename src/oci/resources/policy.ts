@@ -1,6 +1,7 @@
 import type { models } from "oci-identity";
 import { diffFields } from "../../engine/diff.ts";
 import type { ResourceType } from "../../engine/resource-type.ts";
+import { done } from "../../engine/step.ts";
 import { diffTags, mergeTags, type Tags } from "../../engine/tags.ts";
 import { ifKnown, notKnown } from "../../engine/value.ts";
 import { observeOwned } from "../api/owned.ts";
@@ -28,20 +29,22 @@ export interface PolicyDesired {
 // OCI records no time of change, and a run that resumes must know whether the statements are still fresh.
 const changedTag = "garboard-changed";
 
-export const policy: ResourceType<PolicyAddress, PolicyDesired, Policy | undefined, { id: string }> = {
-  name: "oci/policy",
+type PolicyType = ResourceType<PolicyAddress, PolicyDesired, Policy | undefined, { id: string }>;
 
-  async observe({ compartmentId, name }, context) {
+function observer(onlyByName: boolean): PolicyType["observe"] {
+  return async ({ compartmentId, name }, context) => {
     if (!compartmentId) return { status: "met", needless: true, id: `no policy ${name}`, state: undefined };
-    const found = await observeOwned<Policy>(await homeIdentity(context), {
-      collection: "policies",
-      query: { compartmentId },
-      name,
-    });
+    const search = { collection: "policies", query: { compartmentId }, name, onlyByName };
+    const found = await observeOwned<Policy>(await homeIdentity(context), search);
     if (found.status === "absent") return found;
     const { freeformTags, timeCreated } = found.state;
     return { ...found, grantedAt: Date.parse(freeformTags?.[changedTag] ?? timeCreated) };
-  },
+  };
+}
+
+export const policy: PolicyType = {
+  name: "oci/policy",
+  observe: observer(false),
 
   diff({ address, desired, current }, { marker }) {
     const wanted = ifKnown(desired.statements);
@@ -73,7 +76,9 @@ export const policy: ResourceType<PolicyAddress, PolicyDesired, Policy | undefin
     return writeIdentityObject("policies", { compartmentId, name }, body, current, context);
   },
 
-  remove: async (_, current, context) =>
-    current ? removeIdentityObject("policies", current, context) : { status: "done" },
+  remove: async (_, current, context) => (current ? removeIdentityObject("policies", current, context) : done),
   place: (_, context) => placeOf({}, context),
 };
+
+/** Namesakes in other regions or compartments give their policies the same marker. Only the name tells them apart. */
+export const derivedPolicy: PolicyType = { ...policy, observe: observer(true) };

@@ -40,10 +40,13 @@ export const routeTable = networkType<{ readonly routes: readonly Route[] }, Rou
   wanted: ({ routes }) => (routes === notKnown ? { routes } : routeFields(routes)),
   seen: ({ routeRules }) => routeFields(routeRules),
   body({ routes }, current) {
-    const others = current?.routeRules.filter(
-      (rule) => !routes.some(({ destination }) => destination === rule.destination),
-    );
-    return { routeRules: [...routes, ...(others ?? [])] };
+    const rules = current?.routeRules ?? [];
+    const ours = routes.map((route) => ({
+      ...route,
+      description: rules.find(({ destination }) => destination === route.destination)?.description,
+    }));
+    const others = rules.filter((rule) => !routes.some(({ destination }) => destination === rule.destination));
+    return { routeRules: [...ours, ...others] };
   },
 });
 

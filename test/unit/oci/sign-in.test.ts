@@ -8,7 +8,7 @@ import { dirname, join } from "node:path";
 import { json } from "node:stream/consumers";
 import { DefaultRequestSigner, SimpleAuthenticationDetailsProvider } from "oci-common";
 import sshpk from "sshpk";
-import { afterAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, expect, onTestFinished, test, vi } from "vitest";
 import { visitorContext } from "../../../src/engine/describe.ts";
 import { openSession, startRun } from "../../../src/engine/session.ts";
 import { accountFor } from "../../../src/oci/auth/account.ts";
@@ -49,7 +49,7 @@ async function signIn(env, { secret, localAccess = true, http } = {}) {
     ...(http && { http }),
   };
   const account = await accountFor(context);
-  return { ...account, ...(await account.signingKey(context)) };
+  return { ...account, ...(await account.signingKey(context)), again: () => account.signingKey(context) };
 }
 
 async function listen(server) {
@@ -174,6 +174,25 @@ test("a session is used, extended near its end, and reported once it is over", a
     },
   ]);
   await expect(signIn(env(jwt(-1)), { http })).rejects.toThrow("has ended");
+});
+
+test("a new `oci session authenticate` during a run brings its new key along", async () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  const authenticate = (token, key) => ({
+    OCI_CLI_SECURITY_TOKEN_FILE: file("session/token", token),
+    OCI_CLI_KEY_FILE: file("session/key.pem", key),
+  });
+  const account = await signIn({
+    OCI_CLI_TENANCY: tenancy,
+    OCI_CLI_REGION: "us-ashburn-1",
+    ...authenticate(jwt(1800), pem),
+  });
+  const [token, next] = [jwt(3600), generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey];
+  authenticate(token, next.export({ type: "pkcs8", format: "pem" }));
+  vi.advanceTimersByTime(120_000);
+  const { keyId, key } = await account.again();
+  expect([keyId, key.equals(next)]).toEqual([`ST$${token}`, true]);
 });
 
 const publicHalf = (key) => createPublicKey(key).export({ type: "spki", format: "der" }).toString("base64");

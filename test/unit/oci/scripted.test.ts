@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { createMemo } from "../../../src/common/memo.ts";
 import { markerTags } from "../../../src/engine/marker.ts";
 import { clusterSpec } from "../../../src/oci/oke/spec.ts";
+import { nodePool } from "../../../src/oci/resources/node-pool.ts";
 import { okeCluster as type } from "../../../src/oci/resources/oke-cluster.ts";
 import { compartmentId, region, tenancyId } from "../../support/oci.ts";
 import { okeCluster } from "../../support/oke.ts";
@@ -27,7 +28,7 @@ const work = {
 };
 
 function contextWith(answers, grantedAt = 0) {
-  const calls = [];
+  const [calls, bodies] = [[], []];
   const shared = createMemo();
   shared("oci global principal", async () => ({ tenancyId, region }));
   const all = {
@@ -38,19 +39,21 @@ function contextWith(answers, grantedAt = 0) {
     "GET workRequests/w1/errors": [{ code: "Generic", message: "words that mean nothing" }],
     ...answers,
   };
-  async function send({ method, url }) {
+  async function send({ method, url, body }) {
     const call = `${method} ${new URL(url).pathname.split("/").slice(2).join("/")}`;
     calls.push(call);
+    if (body) bodies.push(JSON.parse(body));
     return {
       status: all[call] === null ? 404 : 200,
-      headers: new Headers({ "opc-work-request-id": "w1" }),
-      body: Buffer.from(JSON.stringify(all[call]) ?? ""),
+      headers: new Headers({ "opc-work-request-id": "w1", date: new Date().toUTCString() }),
+      body: Buffer.from(JSON.stringify(typeof all[call] === "function" ? all[call]() : all[call]) ?? ""),
     };
   }
   const session = { shared, secrets: async () => undefined };
   const grants = [{ label: "policy keys", grantedAt }];
   return {
     calls,
+    bodies,
     session,
     marker,
     grants,
@@ -79,6 +82,52 @@ test("a failed cluster is deleted unasked only if it never ran", async () => {
   const broken = contextWith({ "GET workRequests": [{ ...work, operationType: "CLUSTER_UPDATE" }] });
   const { state } = await type.observe(address, broken);
   expect(type.diff({ address, desired, current: state }, broken)).toMatchObject([{ field: "state", immutable: true }]);
+});
+
+test("a corrected manifest is not held to the settings of a cluster that never ran, even while that is deleted", async () => {
+  for (const lifecycleState of ["FAILED", "DELETING"]) {
+    const cluster = { ...failed, lifecycleState, kmsKeyId: "the wrong key", kubernetesVersion: "v1.37.0" };
+    const context = contextWith({
+      "GET clusters/c1": cluster,
+      "GET workRequests": [work],
+      "GET clusterOptions/all": { kubernetesVersions: [desired.spec.kubernetesVersion] },
+    });
+    const { state: current } = await type.observe(address, context);
+    expect(type.diff({ address, desired, current }, context)).toMatchObject([{ field: "state", immutable: false }]);
+    const proposal = { desired: { spec: desired.spec }, current, action: "update", goal: "apply" };
+    expect(await type.check(proposal, context)).toMatchObject([{ status: "passed" }]);
+  }
+});
+
+test("a retry token that replays an old failure, whose cluster is gone, gives way to the next", async () => {
+  const justFailed = { ...work, timeAccepted: new Date().toISOString() };
+  const history = [work, justFailed];
+  const context = contextWith({ "GET workRequests/w1": () => history.shift(), "GET clusters/c1": null });
+  await type.converge({ address, desired, fields: [] }, { ...context, cached: (_, read) => read() });
+  expect(context.calls.filter((call) => call === "POST clusters")).toHaveLength(2);
+});
+
+test.each([
+  ["cluster", type],
+  ["pool", nodePool],
+])("removing a %s outlasts a create that fails, and reports a delete that does", async (_, { remove }) => {
+  const context = contextWith({ "GET workRequests": [{ ...work, status: "IN_PROGRESS" }] });
+  const whileIn = async (lifecycleState) => {
+    const step = await remove(address, { ...failed, lifecycleState }, context);
+    return step.resume?.(context) ?? step;
+  };
+  expect(await whileIn("CREATING")).toMatchObject({ status: "waiting", cause: "CREATING" });
+  await expect(whileIn("DELETING")).rejects.toMatchObject({ problems: [{ code: "oci-work-failed" }] });
+});
+
+test("turning discovery on sends the cluster's other options back", async () => {
+  const theirs = { openIdConnectTokenAuthenticationConfig: { isOpenIdConnectAuthEnabled: true } };
+  const current = { ...failed, lifecycleState: "ACTIVE", options: { ...theirs, serviceLbSubnetIds: [] } };
+  const context = contextWith({});
+  const asked = { ...desired, issuerFor: ["AzureIdentity/web"] };
+  await type.converge({ address, desired: asked, current, fields: [{ field: "oidcDiscovery" }] }, context);
+  const openIdConnectDiscovery = { isOpenIdConnectDiscoveryEnabled: true };
+  expect(context.bodies).toEqual([{ options: { ...theirs, openIdConnectDiscovery } }]);
 });
 
 test("two objects with one marker stop the run", async () => {
