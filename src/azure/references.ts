@@ -50,8 +50,15 @@ export function addExisting<Outputs>(
   return { get: (key) => resource.output(key), ask() {}, container: Value.of(id) };
 }
 
-/** For `output KIND --id`. */
-export async function readExisting<Outputs>(
+/** What a kind offers for an object that is given by its id alone. */
+export function byBareId<Outputs>(existing: Existing<Outputs>) {
+  return {
+    read: (id: string, context: Context) => readExisting(existing, id, context),
+    identifies: (id: string) => existing.idSchema.safeParse(id).success,
+  };
+}
+
+async function readExisting<Outputs>(
   existing: Existing<Outputs>,
   id: string,
   context: Context,

@@ -14,7 +14,7 @@ export function parseCidr(text: string): Block | undefined {
   return start % size === 0 ? { start, size } : undefined;
 }
 
-export const prefixOf = ({ size }: Block) => 32 - Math.round(Math.log2(size));
+const prefixOf = ({ size }: Block) => 32 - Math.round(Math.log2(size));
 
 export function formatCidr(block: Block): string {
   return `${[24, 16, 8, 0].map((shift) => (block.start >>> shift) & 255).join(".")}/${prefixOf(block)}`;

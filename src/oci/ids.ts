@@ -24,5 +24,3 @@ export interface ById {
 /** A reference that has no other form than `{id}`. */
 export const byId = (description: string, type: string, ...others: string[]) =>
   reference(description, { id: ocidSchema(type, ...others) }) as z.ZodType<ById>;
-
-export const hasType = (id: string, type: string) => ocidPattern(type).test(id);

@@ -32,7 +32,14 @@ export function addExisting<Outputs>(
   return scope.add(lookup, { part: `existing-${id}`, label: `${noun} ${id}`, field, address: { id }, desired: {} });
 }
 
-/** For `output KIND --id`. */
+/** What a kind offers for an object that is given by its id alone. */
+export function byBareId<Found>(existing: Existing<Found>) {
+  return {
+    read: (id: string, context: Context) => readExisting(existing, id, context),
+    identifies: (id: string) => ocidSchema(existing.type).safeParse(id).success,
+  };
+}
+
 export async function readExisting<Found>(
   { noun, type, find }: Existing<Found>,
   id: string,

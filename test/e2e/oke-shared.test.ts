@@ -15,7 +15,7 @@ test("a cluster in somebody else's VCN is trusted by Azure, cycles its nodes, an
   const statements = [`Allow any-user to inspect compartments in compartment id ${compartmentId}`];
   const policy = manifest("OciPolicy", "stays", { compartment: { id: compartmentId }, statements });
   const small = { controlPlane: { newbits: 9 }, workers: { newbits: 2 } };
-  const staying = [policy, network("stays", { subnets: small }), group("apps")];
+  const staying = [policy, network("stays"), group("apps")];
   await box.apply(staying);
   const start = await inOci();
 

@@ -3,25 +3,14 @@ import { chmodSync } from "node:fs";
 import { createServer } from "node:http";
 import { delimiter, dirname } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { groupId } from "../support/azure.ts";
+import { groupId, requestToken } from "../support/azure.ts";
 import { startSandbox } from "../support/sandbox.ts";
 
 let box;
 let token;
 beforeAll(async () => {
   box = await startSandbox();
-  const { AZURE_CLIENT_ID: client_id, AZURE_CLIENT_SECRET: client_secret, AZURE_TENANT_ID } = box.env;
-  const body = new URLSearchParams({
-    grant_type: "client_credentials",
-    client_id,
-    client_secret,
-    scope: "https://management.azure.com/.default",
-  });
-  const answer = await box.fetch(`https://login.microsoftonline.com/${AZURE_TENANT_ID}/oauth2/v2.0/token`, {
-    method: "POST",
-    body,
-  });
-  token = (await answer.json()).access_token;
+  token = (await requestToken(box, "https://management.azure.com")).access_token;
 });
 afterAll(() => box.stop());
 

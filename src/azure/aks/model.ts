@@ -4,6 +4,7 @@ import type {
   ManagedClusterProperties,
 } from "@azure/arm-containerservice";
 import type { Arm, ArmResource } from "../arm/client.ts";
+import { subscriptionIn } from "../ids.ts";
 
 export const aksApi = "2026-04-01";
 export const clusterType = "Microsoft.ContainerService/managedClusters";
@@ -16,6 +17,12 @@ export type PoolProperties = Omit<ManagedClusterAgentPoolProfile, "name">;
 export type Pool = Pick<ArmResource<PoolProperties>, "id" | "name" | "properties">;
 
 export const getCluster = (arm: Arm, id: string) => arm.get<Cluster>({ path: id, apiVersion: aksApi });
+
+/** Those of the subscription that holds `id`. */
+export async function listClusters(arm: Arm, id: string): Promise<Cluster[]> {
+  const path = `/subscriptions/${subscriptionIn(id)}/providers/${clusterType}`;
+  return (await arm.list<Cluster>({ path, apiVersion: aksApi })) ?? [];
+}
 
 /** Makes the write fail if someone else has created or changed the object since it was read. */
 export function unchangedSince(current: { readonly eTag?: string } | undefined): Record<string, string> {

@@ -2,7 +2,7 @@ import { ProblemError } from "../../common/problem.ts";
 import type { Description } from "../../engine/kind.ts";
 import { markerInText } from "../../engine/marker.ts";
 import type { Context } from "../../engine/session.ts";
-import { aksApi, type Cluster, clusterType } from "../aks/model.ts";
+import { listClusters } from "../aks/model.ts";
 import { type Arm, armFor } from "../arm/client.ts";
 import { authorizationApi } from "../arm/permissions.ts";
 import { exchangeAudience } from "../auth/clouds.ts";
@@ -42,8 +42,7 @@ export async function describeIdentity(id: string, context: Context): Promise<De
 async function ownServiceAccounts(arm: Arm, id: string): Promise<object[]> {
   const own = (await listTrusts(arm, id)).filter(({ name }) => name.startsWith(`${ownTrustPrefix}-`));
   if (own.length === 0) return [];
-  const path = `/subscriptions/${subscriptionIn(id)}/providers/${clusterType}`;
-  const clusters = (await arm.list<Cluster>({ path, apiVersion: aksApi })) ?? [];
+  const clusters = await listClusters(arm, id);
   return own.flatMap(({ properties: { issuer, subject, audiences } }) => {
     const cluster = clusters.find(({ properties }) => properties.oidcIssuerProfile?.issuerURL === issuer);
     const [, , namespace, name] = subject.split(":");

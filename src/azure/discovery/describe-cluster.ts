@@ -16,7 +16,7 @@ import { type Setting, seenValue, wasStated } from "../body/settings.ts";
 import { type Assignment, grantMarker } from "../grants/assignment.ts";
 import { type Role, roles } from "../grants/roles.ts";
 import { markedGrants } from "../grants/sweep.ts";
-import { groupIn, nameIn, sameId, typeIn } from "../ids.ts";
+import { groupIn, nameIn, sameId, subscriptionsIn, typeIn } from "../ids.ts";
 import { listPools } from "../resources/aks-pool.ts";
 import { describeTagged, mustExist } from "./description.ts";
 
@@ -107,7 +107,7 @@ function scopesOf(grants: readonly Assignment[], ...wanted: Role[]): string[] {
 async function ownGrants(arm: Arm, cluster: Cluster): Promise<Assignment[]> {
   const owner = markerInTags(cluster.tags);
   if (!owner) return [];
-  const subscriptions = [...new Set([cluster.id.split("/")[2] ?? "", ...grantSubscriptions(cluster.tags)])];
+  const subscriptions = [...new Set([...subscriptionsIn([cluster.id]), ...grantSubscriptions(cluster.tags)])];
   const listings = await Promise.all(subscriptions.map((subscription) => markedGrants(arm, subscription)));
   return listings.flatMap((byMarker) => byMarker.get(markerText(grantMarker(owner, cluster.id, arm))) ?? []);
 }

@@ -1,5 +1,5 @@
 import { type Check, undecided } from "../../engine/check.ts";
-import { aksApi, type Cluster, clusterType } from "../aks/model.ts";
+import { type Cluster, listClusters } from "../aks/model.ts";
 import type { Arm } from "../arm/client.ts";
 import { isForbidden } from "../arm/error.ts";
 import { nameIn, sameId, subscriptionIn } from "../ids.ts";
@@ -12,9 +12,8 @@ export async function checkSharing(
   clusterId: string,
   removing: ReadonlySet<string>,
 ): Promise<Check[]> {
-  const path = `/subscriptions/${subscriptionIn(clusterId)}/providers/${clusterType}`;
   const clusters = await arm
-    .recent(path, () => arm.list<Cluster>({ path, apiVersion: aksApi }))
+    .recent(`clusters ${subscriptionIn(clusterId)}`, () => listClusters(arm, clusterId))
     .catch((error: unknown) => {
       if (!isForbidden(error)) throw error;
     });

@@ -21,7 +21,7 @@ import { referencedGroup } from "../group-reference.ts";
 import { referencedIdentity } from "../identity/reference.ts";
 import { childId, subscriptionIn, subscriptionsIn } from "../ids.ts";
 import { type InCloud, ownCloud } from "../manifest-reference.ts";
-import { readExisting } from "../references.ts";
+import { byBareId } from "../references.ts";
 import { aksCluster as clusterResource } from "../resources/aks-cluster.ts";
 import { aksPool, sweepPools } from "../resources/aks-pool.ts";
 import { addRegistration } from "../resources/provider-registration.ts";
@@ -79,8 +79,7 @@ export const aksCluster: Kind<ClusterSpec, ClusterOutputs, ClusterProvided & InC
     };
   },
 
-  read: (id, context) => readExisting(existingCluster, id, context),
-  identifies: (id) => existingCluster.idSchema.safeParse(id).success,
+  ...byBareId(existingCluster),
   describe: describeCluster,
   territory: (spec) => territoryOf(spec.resourceGroup),
 };

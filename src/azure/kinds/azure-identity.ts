@@ -16,7 +16,7 @@ import { existingIdentity } from "../identity/reference.ts";
 import { addTrust, ownTrustPrefix, sweepTrusts } from "../identity/trusts.ts";
 import { childId } from "../ids.ts";
 import { type InCloud, ownCloud } from "../manifest-reference.ts";
-import { readExisting } from "../references.ts";
+import { byBareId } from "../references.ts";
 import { mostTrusts } from "../resources/federated-credential.ts";
 import { managedIdentity } from "../resources/managed-identity.ts";
 import { addRegistration } from "../resources/provider-registration.ts";
@@ -108,8 +108,7 @@ export function azureIdentity(sources: readonly ClusterSource[]): Kind {
       return { ...(outputs as Inputs<IdentityOutputs>), cloud: ownCloud(scope) };
     },
 
-    read: (id, context) => readExisting(existingIdentity, id, context),
-    identifies: (id) => existingIdentity.idSchema.safeParse(id).success,
+    ...byBareId(existingIdentity),
     describe: describeIdentity,
     territory: (spec) => territoryOf(spec.resourceGroup),
   };

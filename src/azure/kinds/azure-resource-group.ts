@@ -6,7 +6,7 @@ import { territoryOf } from "../discovery/territory.ts";
 import { groupNameField, locationField, normalLocation, tagProblems, tagsField } from "../fields.ts";
 import { existingGroup } from "../group-reference.ts";
 import { type InCloud, ownCloud } from "../manifest-reference.ts";
-import { readExisting } from "../references.ts";
+import { byBareId } from "../references.ts";
 import { resourceGroup } from "../resources/resource-group.ts";
 
 const spec = z
@@ -50,8 +50,7 @@ export const azureResourceGroup: Kind<
       cloud: ownCloud(scope),
     };
   },
-  read: (id, context) => readExisting(existingGroup, id, context),
-  identifies: (id) => existingGroup.idSchema.safeParse(id).success,
+  ...byBareId(existingGroup),
   describe: describeGroup,
   territory: () => territoryOf(),
 };

@@ -3,6 +3,7 @@ import { absent, type ResourceType } from "../../engine/resource-type.ts";
 import { diffTags, mergeTags, ownershipByTags, type Tags } from "../../engine/tags.ts";
 import { ifKnown, notKnown } from "../../engine/value.ts";
 import { armFor } from "../arm/client.ts";
+import { checkLocation } from "../arm/location.ts";
 import { operate } from "../arm/operations.ts";
 import { checkAction } from "../arm/permissions.ts";
 import { placeOf } from "../arm/place.ts";
@@ -15,7 +16,6 @@ import {
   identityType,
 } from "../identity/model.ts";
 import { groupIn, nameIn } from "../ids.ts";
-import { checkLocation } from "./location.ts";
 import { groupLocation } from "./resource-group.ts";
 
 interface Desired {

@@ -7,11 +7,11 @@ import { waiting } from "../../engine/step.ts";
 import { diffTags, mergeTags, ownershipByTags, type Tags } from "../../engine/tags.ts";
 import { ifKnown } from "../../engine/value.ts";
 import { type Arm, type ArmResource, armFor } from "../arm/client.ts";
+import { checkLocation } from "../arm/location.ts";
 import { activity, awaitActivity, operate } from "../arm/operations.ts";
 import { checkAction } from "../arm/permissions.ts";
 import { placeOf } from "../arm/place.ts";
 import { groupIn, sameId, topLevelIn } from "../ids.ts";
-import { checkLocation } from "./location.ts";
 
 const apiVersion = "2021-04-01";
 const armType = "Microsoft.Resources/subscriptions/resourceGroups";

@@ -1,5 +1,4 @@
-import type { Grant } from "./statement.ts";
-import { pendingId, statementOf } from "./statement.ts";
+import { type Grant, pendingId, statementOf } from "./statement.ts";
 
 /** A key, the compartment that holds it, and that of the clusters and pools which may use it. */
 export interface KeyUse {

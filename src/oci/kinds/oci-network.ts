@@ -1,8 +1,7 @@
 import type { Kind } from "../../engine/kind.ts";
 import { type Input, Value } from "../../engine/value.ts";
 import { secretProblems } from "../auth/account.ts";
-import { territoryOf } from "../discovery.ts";
-import { hasType } from "../ids.ts";
+import { territoryOf } from "../discovery/territory.ts";
 import { describeNetwork } from "../network/describe.ts";
 import { existingNetwork } from "../network/existing.ts";
 import { type ByRole, eachRole, groupPart, type Role, roleObjectName } from "../network/model.ts";
@@ -19,7 +18,7 @@ import { rulesFor } from "../network/rule-matrix.ts";
 import { Site } from "../network/site.ts";
 import { type NetworkSpec, networkSpec, presentRoles } from "../network/spec.ts";
 import { networkProblems } from "../network/validate.ts";
-import { readExisting } from "../references.ts";
+import { byBareId } from "../references.ts";
 import { securityRules } from "../resources/security-rules.ts";
 
 export const ociNetwork: Kind<NetworkSpec, NetworkOutputs, NetworkProvided> = {
@@ -71,8 +70,7 @@ export const ociNetwork: Kind<NetworkSpec, NetworkOutputs, NetworkProvided> = {
     };
   },
 
-  read: (id, context) => readExisting(existingNetwork, id, context),
-  identifies: (id) => hasType(id, "vcn"),
+  ...byBareId(existingNetwork),
   describe: describeNetwork,
   territory: ({ compartment, region }) => territoryOf(compartment.id, region),
 };

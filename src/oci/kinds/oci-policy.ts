@@ -2,11 +2,11 @@ import { z } from "zod";
 import type { Kind } from "../../engine/kind.ts";
 import { homeIdentity } from "../api/regions.ts";
 import { secretProblems } from "../auth/account.ts";
-import { descriptionOf, territoryOf } from "../discovery.ts";
+import { descriptionOf } from "../discovery/description.ts";
+import { territoryOf } from "../discovery/territory.ts";
 import { compartmentField, invalid, ociNameField, tagProblems, tagsField } from "../fields.ts";
 import { faultIn, oneLine } from "../iam/statement.ts";
-import { hasType } from "../ids.ts";
-import { type Existing, readExisting } from "../references.ts";
+import { byBareId, type Existing, readExisting } from "../references.ts";
 import { type Policy, policy } from "../resources/policy.ts";
 
 const defaultDescription = "Managed by Garboard";
@@ -60,8 +60,7 @@ export const ociPolicy: Kind<z.output<typeof policySpec>, z.output<typeof output
     return { id: resource.output("id") };
   },
 
-  read: (id, context) => readExisting(existingPolicy, id, context),
-  identifies: (id) => hasType(id, "policy"),
+  ...byBareId(existingPolicy),
   territory: ({ compartment }) => territoryOf(compartment.id, undefined),
 
   async describe(id, context) {

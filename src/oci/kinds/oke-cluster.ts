@@ -1,9 +1,8 @@
 import type { Kind } from "../../engine/kind.ts";
 import { secretProblems } from "../auth/account.ts";
-import { territoryOf } from "../discovery.ts";
+import { territoryOf } from "../discovery/territory.ts";
 import { DerivedIam } from "../iam/derived.ts";
 import { addKeyNeed, addWorkloadNeeds } from "../iam/needs.ts";
-import { hasType } from "../ids.ts";
 import { describeCluster } from "../oke/describe.ts";
 import { existingCluster } from "../oke/existing.ts";
 import { referencedNetwork } from "../oke/network-reference.ts";
@@ -11,7 +10,7 @@ import { type ClusterOutputs, type ClusterProvided, clusterOutputsSchema } from 
 import { addPools } from "../oke/pools.ts";
 import { type ClusterSpec, clusterSpec } from "../oke/spec.ts";
 import { clusterProblems } from "../oke/validate.ts";
-import { readExisting } from "../references.ts";
+import { byBareId } from "../references.ts";
 import { okeCluster as clusterResource } from "../resources/oke-cluster.ts";
 
 export const issuerFeature = "oidc-discovery";
@@ -63,8 +62,7 @@ export const okeCluster: Kind<ClusterSpec, ClusterOutputs, ClusterProvided> = {
     };
   },
 
-  read: (id, context) => readExisting(existingCluster, id, context),
-  identifies: (id) => hasType(id, "cluster"),
+  ...byBareId(existingCluster),
   describe: describeCluster,
   territory: ({ compartment, region }) => territoryOf(compartment.id, region),
 };

@@ -7,7 +7,7 @@ import { partOf } from "../api/owned.ts";
 import { apiOf, regionOf } from "../api/regions.ts";
 import { type Item, nameOf } from "../api/wire.ts";
 import { anywhere } from "../cidr.ts";
-import { descriptionOf, idOf } from "../discovery.ts";
+import { descriptionOf, idOf } from "../discovery/description.ts";
 import { readExisting } from "../references.ts";
 import { ownRules } from "../resources/security-rules.ts";
 import { contentsOf } from "./contents.ts";

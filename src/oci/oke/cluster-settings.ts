@@ -6,17 +6,17 @@ import type { Wire } from "../api/wire.ts";
 import type { NetworkShape } from "../network/outputs.ts";
 import { derive } from "../values.ts";
 import {
+  among,
   clusterTypes,
   cniOf,
   cniTypes,
   derivedIn,
   derivedTag,
   hasDiscovery,
+  including,
   type OkeCluster,
   typeOf,
 } from "./model.ts";
-import { including } from "./pool-body.ts";
-import { among } from "./pool-settings.ts";
 import { type ClusterSpec, defaultCidrs } from "./spec.ts";
 
 export interface ClusterDesired {

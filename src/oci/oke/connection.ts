@@ -24,7 +24,7 @@ const kubeconfig = z.object({
 });
 
 /** A signed URL, which the API server calls to learn who signed it. Making one takes no request. */
-export function clusterToken(url: string, key: SigningKey): string {
+function clusterToken(url: string, key: SigningKey): string {
   const { authorization, date } = signedHeaders({ method: "GET", url }, key);
   const signed = Buffer.from(`${url}?${new URLSearchParams({ authorization, date })}`);
   return signed.toString("base64").replaceAll("+", "-").replaceAll("/", "_");

@@ -2,7 +2,7 @@ import type { Description } from "../../engine/kind.ts";
 import { markerInTags } from "../../engine/marker.ts";
 import type { Context } from "../../engine/session.ts";
 import { apiOf, homeIdentity } from "../api/regions.ts";
-import { descriptionOf, idOf, unless } from "../discovery.ts";
+import { descriptionOf, idOf, unless } from "../discovery/description.ts";
 import { parsed } from "../iam/statement.ts";
 import { derivedPolicies } from "../iam/sweep.ts";
 import { existingNetwork } from "../network/existing.ts";

@@ -31,3 +31,8 @@ export const addonClaim = "autoscaler";
 
 export const minorOf = (version: string | undefined) => Number(version?.split(".")[1]);
 export const compareVersions = (one: string, other: string) => one.localeCompare(other, "en", { numeric: true });
+
+/** Of a list of ids, the wanted one if it is there: others' additions are not drift. */
+export const among = (ids: readonly string[] | undefined, wanted: unknown) =>
+  ids?.find((id) => id === wanted) ?? ids?.[0];
+export const including = (ids: readonly string[] = [], id: string | undefined) => [...new Set(id ? [...ids, id] : ids)];

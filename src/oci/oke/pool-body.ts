@@ -1,19 +1,9 @@
 import type { models } from "oci-containerengine";
 import type { Wire } from "../api/wire.ts";
-import { cniTypes, type NodePool } from "./model.ts";
+import { cniTypes, including, type NodePool } from "./model.ts";
 import { chooseImage, numberOf } from "./offer.ts";
-import {
-  drainMinutes,
-  type PoolDesired,
-  podOptions,
-  runningImage,
-  scriptMark,
-  sorted,
-  userData,
-} from "./pool-settings.ts";
-import { initialCount, shapeConfig } from "./pool-spec.ts";
-
-export const including = (ids: readonly string[] = [], id: string | undefined) => [...new Set(id ? [...ids, id] : ids)];
+import { type PoolDesired, podOptions, runningImage, scriptMark, sorted, userData } from "./pool-settings.ts";
+import { drainMinutes, initialCount, shapeConfig } from "./pool-spec.ts";
 
 type Body = Wire<models.UpdateNodePoolDetails>;
 

@@ -3,9 +3,9 @@ import { digest } from "../../common/digest.ts";
 import { parseDuration } from "../../common/duration.ts";
 import type { Tags } from "../../engine/tags.ts";
 import { ifKnown, notKnown, type Planned } from "../../engine/value.ts";
-import type { NodePool } from "./model.ts";
+import { among, type NodePool } from "./model.ts";
 import { chooseImage, type Image, numberOf, type Offer } from "./offer.ts";
-import { initialCount, type PoolSpec, shapeConfig } from "./pool-spec.ts";
+import { drainMinutes, initialCount, type PoolSpec, shapeConfig } from "./pool-spec.ts";
 
 export interface PoolDesired {
   readonly pool: PoolSpec;
@@ -25,7 +25,6 @@ export const autoscaleTag = "garboard-autoscale";
 export const limitsOf = ({ autoscale }: PoolSpec) => autoscale && `${autoscale.min}:${autoscale.max}`;
 
 export const sorted = (numbers: readonly number[] | undefined) => numbers && [...new Set(numbers)].sort();
-export const drainMinutes = (pool: PoolSpec) => (parseDuration(pool.drainTimeout) ?? 0) / 60_000;
 export const userData = ({ cloudInit }: PoolSpec) =>
   cloudInit && Buffer.from(cloudInit.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n")).toString("base64");
 // A start-up script may hold secrets, and plans are printed.
@@ -81,10 +80,6 @@ export function wantedFields(desired: Planned<PoolDesired>, current: NodePool | 
     podSecurityGroup: desired.podGroupId,
   };
 }
-
-/** Of a list of ids, the wanted one if it is there: others' additions are not drift. */
-export const among = (ids: readonly string[] | undefined, wanted: unknown) =>
-  ids?.find((id) => id === wanted) ?? ids?.[0];
 
 export function seenFields(current: NodePool, desired: Partial<Planned<PoolDesired>> = {}) {
   const { nodeConfigDetails: config, nodeEvictionNodePoolSettings: eviction } = current;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { durationPattern } from "../../common/duration.ts";
+import { durationPattern, parseDuration } from "../../common/duration.ts";
 import { reference } from "../../engine/reference.ts";
 import { nameField } from "../fields.ts";
 import { ocidSchema } from "../ids.ts";
@@ -86,6 +86,7 @@ export const poolSpec = z
 export type PoolSpec = z.output<typeof poolSpec>;
 
 export const isFlexible = (shape: string) => shape.endsWith(".Flex");
+export const drainMinutes = (pool: PoolSpec) => (parseDuration(pool.drainTimeout) ?? 0) / 60_000;
 export const initialCount = ({ count, autoscale }: PoolSpec) =>
   count ?? (autoscale ? Math.max(autoscale.min, Math.min(1, autoscale.max)) : 1);
 

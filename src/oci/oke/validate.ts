@@ -1,8 +1,7 @@
-import { parseDuration } from "../../common/duration.ts";
 import type { Problem } from "../../common/problem.ts";
 import { overlaps } from "../cidr.ts";
 import { invalid, noEffect, tagProblems, those } from "../fields.ts";
-import { initialCount, isFlexible, type PoolSpec, shapeConfig } from "./pool-spec.ts";
+import { drainMinutes, initialCount, isFlexible, type PoolSpec, shapeConfig } from "./pool-spec.ts";
 import { autoscales, type ClusterSpec, canDiscover, defaultCidrs } from "./spec.ts";
 
 const enhance = "Set type: Enhanced, or remove it.";
@@ -74,7 +73,7 @@ function networkProblems(spec: ClusterSpec): Problem[] {
 
 function poolProblems(pool: PoolSpec, field: string, spec: ClusterSpec): Problem[] {
   const { autoscale, cloudInit } = pool;
-  const minutes = (parseDuration(pool.drainTimeout) ?? 0) / 60_000;
+  const minutes = drainMinutes(pool);
   const count = initialCount(pool);
   const label = Object.entries(pool.labels).find(([key, value]) => !labelKey.test(key) || !labelValue.test(value));
   return those(

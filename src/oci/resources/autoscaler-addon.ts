@@ -4,8 +4,7 @@ import type { Scope } from "../../engine/scope.ts";
 import { waiting } from "../../engine/step.ts";
 import { ownershipByTags } from "../../engine/tags.ts";
 import type { Inputs, Value } from "../../engine/value.ts";
-import type { Api } from "../api/client.ts";
-import { unchangedSince } from "../api/client.ts";
+import { type Api, unchangedSince } from "../api/client.ts";
 import { apiFor, placeOf } from "../api/regions.ts";
 import { activityOf, isLive } from "../api/wire.ts";
 import { operate } from "../api/work-requests.ts";
@@ -29,7 +28,7 @@ export async function findAddon(api: Api, cluster: OkeCluster): Promise<Addon | 
   return api.get<Addon>(["clusters", cluster.id, "addons", addonName]);
 }
 
-export const settingOf = (addon: Addon | undefined, name: string) =>
+const settingOf = (addon: Addon | undefined, name: string) =>
   addon?.configurations?.find(({ key }) => key === name)?.value;
 export const nodeGroupsOf = (addon: Addon | undefined) =>
   settingOf(addon, "nodes")

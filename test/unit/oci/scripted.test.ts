@@ -7,7 +7,7 @@ import { okeCluster as type } from "../../../src/oci/resources/oke-cluster.ts";
 import { compartmentId, region, tenancyId } from "../../support/oci.ts";
 import { okeCluster } from "../../support/oke.ts";
 
-// A missing key grant may also show as a FAILED work request that leaves a FAILED cluster. The sandbox refuses at once.
+// Answers that the sandbox does not give. It refuses a create without its key grant at once, where OKE may fail it later.
 const marker = { stack: "s", namespace: "default", kind: "OkeCluster", name: "api", part: "cluster", manager: "cli" };
 const address = { region, compartmentId, name: "api" };
 const desired = {

@@ -1,6 +1,6 @@
 import { suggest } from "../../common/nearest.ts";
 import { type Check, failed, passed } from "../../engine/check.ts";
-import type { Arm } from "../arm/client.ts";
+import type { Arm } from "./client.ts";
 
 export async function checkLocation(arm: Arm, location: string): Promise<Check[]> {
   const path = `${arm.subscription}/locations`;
