@@ -9,7 +9,7 @@ import { type Item, nameOf } from "../api/wire.ts";
 import { anywhere } from "../cidr.ts";
 import { descriptionOf, idOf } from "../discovery/description.ts";
 import { readExisting } from "../references.ts";
-import { ownRules } from "../resources/security-rules.ts";
+import { listRules, ownRules } from "../resources/security-rules.ts";
 import { contentsOf } from "./contents.ts";
 import { existingNetwork } from "./existing.ts";
 import {
@@ -107,7 +107,7 @@ async function describeRules(api: Api, groups: ByRole<string>, bare: NetworkSpec
   for (const role of roles) {
     const groupId = groups[role];
     if (!groupId) continue;
-    const written = ownRules(await api.list<SecurityRule>(["networkSecurityGroups", groupId, "securityRules"]));
+    const written = ownRules(await listRules(api, groupId));
     const standard = rulesFor(role, bare).map(describeRule);
     if (!written.some(({ text }) => text === `egress all to ${anywhere}`)) internet[role] = false;
     extras.push(

@@ -4,6 +4,7 @@ import type { Api } from "../api/client.ts";
 import { apiFor } from "../api/regions.ts";
 import { checkType, verdict } from "../checks.ts";
 import { anywhere, contains } from "../cidr.ts";
+import { listRules } from "../resources/security-rules.ts";
 import type { RouteTable, SecurityList, SecurityRule } from "./model.ts";
 import { describeRule, oracleServices, protocolNumbers, tcp } from "./rule.ts";
 
@@ -71,7 +72,7 @@ async function missingRules(api: Api, side: Side, ends: Ends): Promise<Problem[]
 async function openingsOf(api: Api, { groupId, securityListIds = [] }: End): Promise<Opening[]> {
   const lists = await Promise.all(securityListIds.map((id) => api.get<SecurityList>(["securityLists", id])));
   return [
-    ...(groupId ? await api.list<SecurityRule>(["networkSecurityGroups", groupId, "securityRules"]) : []),
+    ...(groupId ? await listRules(api, groupId) : []),
     ...lists.flatMap((list) => list.ingressSecurityRules.map((rule): Opening => ({ ...rule, direction: "INGRESS" }))),
     ...lists.flatMap((list) => list.egressSecurityRules.map((rule): Opening => ({ ...rule, direction: "EGRESS" }))),
   ];

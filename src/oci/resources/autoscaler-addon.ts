@@ -5,8 +5,9 @@ import { waiting } from "../../engine/step.ts";
 import { ownershipByTags } from "../../engine/tags.ts";
 import type { Inputs, Value } from "../../engine/value.ts";
 import { type Api, unchangedSince } from "../api/client.ts";
+import { hasStatus } from "../api/error.ts";
 import { apiFor, placeOf } from "../api/regions.ts";
-import { activityOf, isLive } from "../api/wire.ts";
+import { activityOf, isLeaving, isLive } from "../api/wire.ts";
 import { operate } from "../api/work-requests.ts";
 import { type Addon, addonClaim, derivedIn, derivedTag, type OkeCluster, typeOf } from "../oke/model.ts";
 import { derive } from "../values.ts";
@@ -22,10 +23,23 @@ const addonName = "ClusterAutoscaler";
 export const addonPart = "autoscaler";
 export const addonLabel = "cluster autoscaler add-on";
 
+async function listedAddon(api: Api, clusterId: string): Promise<Addon | undefined> {
+  const listed = await api.list<Addon>(["clusters", clusterId, "addons"]);
+  return listed.find((addon) => addon.name === addonName && isLive(addon));
+}
+
 export async function findAddon(api: Api, cluster: OkeCluster): Promise<Addon | undefined> {
-  const listed = typeOf(cluster) === "Enhanced" ? await api.list<Addon>(["clusters", cluster.id, "addons"]) : [];
-  if (!listed.some((addon) => addon.name === addonName && isLive(addon))) return undefined;
+  if (typeOf(cluster) === "Basic" || !(await listedAddon(api, cluster.id))) return undefined;
   return api.get<Addon>(["clusters", cluster.id, "addons", addonName]);
+}
+
+/** A refusal is no error where a racing run, or an attempt whose answer was lost, has done the same. */
+function unlessOvertaken(api: Api, clusterId: string, goal: "installed" | "removed") {
+  return async (error: unknown): Promise<undefined> => {
+    if (!hasStatus(error, 400, 404, 409)) throw error;
+    const addon = await listedAddon(api, clusterId);
+    if ((addon && !isLeaving(addon) ? "installed" : "removed") !== goal) throw error;
+  };
 }
 
 const settingOf = (addon: Addon | undefined, name: string) =>
@@ -82,7 +96,9 @@ export const autoscalerAddon: ResourceType<InCluster, { readonly nodes: readonly
     return operate({ region, action: "set up the autoscaler" }, context, () =>
       addon
         ? api.send("PUT", [...path, addonName], { body: { version: addon.version, configurations } })
-        : api.send("POST", path, { body: { addonName, configurations } }),
+        : api
+            .send("POST", path, { body: { addonName, configurations } })
+            .catch(unlessOvertaken(api, clusterId, "installed")),
     );
   },
 
@@ -91,9 +107,9 @@ export const autoscalerAddon: ResourceType<InCluster, { readonly nodes: readonly
     const api = await apiFor(context, "oke", region);
     const busy = activityOf(addon ?? {}) ?? activityOf(cluster);
     if (addon && !busy) {
-      await api.send("DELETE", ["clusters", clusterId, "addons", addonName], {
-        query: { isRemoveExistingAddOn: "true" },
-      });
+      await api
+        .send("DELETE", ["clusters", clusterId, "addons", addonName], { query: { isRemoveExistingAddOn: "true" } })
+        .catch(unlessOvertaken(api, clusterId, "removed"));
     }
     if (addon || busy) return waiting("OKE to remove the autoscaler", { cause: busy });
     const rest = derivedIn(cluster)

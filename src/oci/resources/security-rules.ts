@@ -1,6 +1,8 @@
 import { absent, type ResourceType } from "../../engine/resource-type.ts";
-import { done } from "../../engine/step.ts";
+import { done, type Step, waiting } from "../../engine/step.ts";
 import { ifKnown, type Planned } from "../../engine/value.ts";
+import type { Api } from "../api/client.ts";
+import { hasStatus } from "../api/error.ts";
 import { apiFor, placeOf } from "../api/regions.ts";
 import type { Role, SecurityRule } from "../network/model.ts";
 import { describeRule, isRole, oracleServices, type Rule, ruleKey, wireRule } from "../network/rule.ts";
@@ -23,7 +25,7 @@ export const securityRules: ResourceType<Address, Desired, SecurityRule[], { gro
 
   async observe({ region, groupId }, context) {
     const api = await apiFor(context, "network", region);
-    const rules = await api.list<SecurityRule>(["networkSecurityGroups", groupId, "securityRules"]);
+    const rules = await listRules(api, groupId);
     return rules.length > 0 ? { status: "ours", id: `${groupId}/rules`, state: rules } : absent;
   },
 
@@ -39,21 +41,42 @@ export const securityRules: ResourceType<Address, Desired, SecurityRule[], { gro
 
   async converge({ address: { region, groupId }, desired, current = [] }, context) {
     const api = await apiFor(context, "network", region);
-    const act = (action: string, body: object) =>
-      api.send("POST", ["networkSecurityGroups", groupId, "actions", action], { body });
     const { missing, surplus } = compare(desired, current);
     // One call a step, and additions first. These calls take no retry token, so a repeat must look first.
-    const additions = missing
+    if (missing.length === 0)
+      return removeRules(
+        api,
+        groupId,
+        surplus.slice(0, mostInOneCall).map(({ rule }) => rule.id),
+      );
+    const securityRules = missing
       .slice(0, mostInOneCall)
       .map(({ rule, wire }) => ({ ...wire, description: prefix + describeRule(rule) }));
-    if (additions.length > 0) await act("addSecurityRules", { securityRules: additions });
-    else
-      await act("removeSecurityRules", { securityRuleIds: surplus.slice(0, mostInOneCall).map(({ rule }) => rule.id) });
+    await act(api, groupId, "addSecurityRules", { securityRules });
     return done;
   },
 
   place: placeOf,
 };
+
+export const listRules = (api: Api, groupId: string) =>
+  api.list<SecurityRule>(["networkSecurityGroups", groupId, "securityRules"]);
+
+const act = (api: Api, groupId: string, action: string, body: object) =>
+  api.send("POST", ["networkSecurityGroups", groupId, "actions", action], { body });
+
+/** A racing run may have removed some of them since they were read. */
+async function removeRules(api: Api, groupId: string, securityRuleIds: (string | undefined)[]): Promise<Step> {
+  try {
+    await act(api, groupId, "removeSecurityRules", { securityRuleIds });
+    return done;
+  } catch (error) {
+    if (!hasStatus(error, 400, 404)) throw error;
+    const left = (await listRules(api, groupId)).map(({ id }) => id);
+    if (securityRuleIds.every((id) => left.includes(id))) throw error;
+    return waiting("another run to finish with the rules");
+  }
+}
 
 function compare(desired: Planned<Desired>, current: readonly SecurityRule[]) {
   const wanted = (ifKnown(desired.rules) ?? []).map((rule) => {

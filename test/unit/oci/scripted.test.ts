@@ -2,8 +2,10 @@ import { expect, test } from "vitest";
 import { createMemo } from "../../../src/common/memo.ts";
 import { markerTags } from "../../../src/engine/marker.ts";
 import { clusterSpec } from "../../../src/oci/oke/spec.ts";
+import { autoscalerAddon } from "../../../src/oci/resources/autoscaler-addon.ts";
 import { nodePool } from "../../../src/oci/resources/node-pool.ts";
 import { okeCluster as type } from "../../../src/oci/resources/oke-cluster.ts";
+import { securityRules } from "../../../src/oci/resources/security-rules.ts";
 import { compartmentId, region, tenancyId } from "../../support/oci.ts";
 import { okeCluster } from "../../support/oke.ts";
 
@@ -128,6 +130,36 @@ test("turning discovery on sends the cluster's other options back", async () => 
   await type.converge({ address, desired: asked, current, fields: [{ field: "oidcDiscovery" }] }, context);
   const openIdConnectDiscovery = { isOpenIdConnectDiscoveryEnabled: true };
   expect(context.bodies).toEqual([{ options: { ...theirs, openIdConnectDiscovery } }]);
+});
+
+test("a rule that a racing run has just removed is no error, and any other refusal is", async () => {
+  const current = [{ id: "r1", description: "garboard: dropped" }];
+  const removeWhileListed = (rules) =>
+    securityRules.converge(
+      { address: { region, groupId: "g" }, desired: { rules: [] }, current },
+      contextWith({
+        "POST networkSecurityGroups/g/actions/removeSecurityRules": null,
+        "GET networkSecurityGroups/g/securityRules": rules,
+      }),
+    );
+  expect(await removeWhileListed([])).toMatchObject({ status: "waiting" });
+  await expect(removeWhileListed(current)).rejects.toThrow("removeSecurityRules");
+});
+
+test("so it is with an add-on that a racing run has just installed or removed", async () => {
+  const addon = { name: "ClusterAutoscaler", lifecycleState: "ACTIVE" };
+  const address = { region, compartmentId, clusterId: "c1" };
+  const refusingWith = (listed) =>
+    contextWith({
+      "POST clusters/c1/addons": null,
+      "DELETE clusters/c1/addons/ClusterAutoscaler": null,
+      "GET clusters/c1/addons": listed,
+    });
+  const install = (listed) => autoscalerAddon.converge({ address, desired: { nodes: [] } }, refusingWith(listed));
+  const remove = (listed) => autoscalerAddon.remove(address, { cluster: {}, addon }, refusingWith(listed));
+  expect([await install([addon]), await remove([])]).toMatchObject([{ status: "done" }, { status: "waiting" }]);
+  await expect(install([])).rejects.toThrow("refused to POST");
+  await expect(remove([addon])).rejects.toThrow("refused to DELETE");
 });
 
 test("two objects with one marker stop the run", async () => {
