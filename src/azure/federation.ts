@@ -1,11 +1,12 @@
 import { digest } from "../common/digest.ts";
 import type { Manifest } from "../engine/manifest.ts";
+import { markerInTags, sameOwner } from "../engine/marker.ts";
 import type { Scope } from "../engine/scope.ts";
 import type { Federation, FederationRequest } from "../kube/federation.ts";
 import { accountFor } from "./auth/account.ts";
 import { exchangeAudience } from "./auth/clouds.ts";
 import { bearer } from "./auth/tokens.ts";
-import { deriveIdentity, sweepDerivedIdentity } from "./identity/derived.ts";
+import { deriveIdentity, findDerived, sweepDerivedIdentity } from "./identity/derived.ts";
 import { identityType } from "./identity/model.ts";
 import { identityReference, referencedIdentity } from "./identity/reference.ts";
 import { addTrust, sweepTrusts } from "./identity/trusts.ts";
@@ -72,6 +73,14 @@ export const entraFederation: Federation = {
   retire(scope, cluster) {
     const id = cluster.id.map((clusterId) => derivedId(scope.manifest, clusterId));
     sweepDerivedIdentity(scope, part, id);
+  },
+
+  async derivedObjectId(manifest, clusterId, context) {
+    const id = derivedId(manifest, clusterId);
+    const found = id ? await findDerived(id, context) : undefined;
+    return sameOwner(markerInTags(found?.tags), { ...context.marker, part })
+      ? found?.properties.principalId
+      : undefined;
   },
 
   callerCredential: async (audience, origin, context) => bearer(await accountFor(context), audience, origin, context),

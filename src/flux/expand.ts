@@ -1,27 +1,25 @@
-import type { Resource } from "../engine/resource.ts";
 import { type Inputs, Value } from "../engine/value.ts";
 import { cleanPath } from "../git/names.ts";
-import { hasDeployKeys } from "../git/providers.ts";
 import { fingerprintOf } from "../git/ssh-key.ts";
 import { deployKeyAuth } from "./auth/deploy-key.ts";
+import { deployTokenAuth } from "./auth/deploy-token.ts";
 import { githubAppAuth, sshKeyAuth, tokenAuth } from "./auth/given.ts";
-import { type AuthMethod, type ClusterCredential, origin, type Setting } from "./auth/method.ts";
+import type { AuthMethod, Setting } from "./auth/method.ts";
 import { addPullSecret } from "./auth/registry.ts";
+import { retireOldCredentials } from "./auth/retire.ts";
 import { workloadIdentityAuth } from "./auth/workload-identity.ts";
 import type { Mode } from "./modes/mode.ts";
 import { operatorMode } from "./modes/operator.ts";
 import { commitMode, directMode } from "./modes/plain.ts";
 import { bootstrapId, type Outputs } from "./outputs.ts";
 import { appliedRevision } from "./resources/applied-revision.ts";
-import type { InCluster } from "./resources/components.ts";
-import { listSecrets } from "./resources/given-secret.ts";
 import { type Recorded, record } from "./resources/record.ts";
-import { replacedKeys } from "./resources/replaced-keys.ts";
 import type { Spec } from "./spec/schema.ts";
 
 const modes: Record<Spec["mode"], Mode> = { Commit: commitMode, Direct: directMode, Operator: operatorMode };
 const authMethods: Record<Spec["git"]["auth"]["method"], AuthMethod> = {
   DeployKey: deployKeyAuth,
+  DeployToken: deployTokenAuth,
   SshKey: sshKeyAuth,
   Token: tokenAuth,
   GitHubApp: githubAppAuth,
@@ -93,22 +91,4 @@ export function expandBootstrap(setting: Setting, written: (spec: Spec) => Recor
     keyFingerprint: publicKey?.map(fingerprintOf) ?? null,
     clientId: Value.of(identity).map((known) => known?.clientId ?? null),
   };
-}
-
-/** What an earlier key, name or method left behind goes only after the cluster has synced without it. */
-function retireOldCredentials(setting: Setting, { publicKey }: ClusterCredential, applied: Resource): void {
-  const { scope, spec, selected, federation, named } = setting;
-  const { cluster } = selected;
-  const { method } = spec.git.auth;
-  scope.sweep<InCluster>({ where: { cluster, namespace: spec.flux.namespace }, inside: cluster, list: listSecrets });
-  if (method !== "AzureWorkloadIdentity" && !spec.cluster.kubeconfig) federation.retire(scope, selected);
-  if (!hasDeployKeys(named.provider)) return;
-  scope.add(replacedKeys, {
-    ...origin,
-    part: "replaced-keys",
-    label: "removal of replaced deploy keys",
-    address: { repository: named },
-    desired: { clusterId: selected.id, publicKey: publicKey ?? null },
-    after: [applied],
-  });
 }

@@ -5,17 +5,23 @@ import type { Value } from "../engine/value.ts";
 import type { GitTarget } from "../git/credential.ts";
 import { repositoryTitle } from "../git/repository.ts";
 import type { Federation } from "../kube/federation.ts";
-import { createdRepository, repositoryAccess, teamAccess } from "./resources/repository.ts";
+import { createdRepository, repositoryAccess } from "./resources/repository.ts";
+import { teamAccess } from "./resources/team-access.ts";
 import type { Spec } from "./spec/schema.ts";
 import { repositoryIn } from "./spec/validate.ts";
+
+const methodsWithApi = ["DeployKey", "DeployToken", "AzureWorkloadIdentity"];
 
 export function targetOf({ git }: Spec, federation: Federation): GitTarget {
   const repository = repositoryIn(git);
   if ("fix" in repository) throw new ProblemError({ code: "git-url-invalid", field: "spec.git.url", ...repository });
   const named = (ref: SecretRef | undefined, field: string) => ref && { ...ref, field: `spec.git.${field}` };
+  // A key that has yet to be registered cannot be the credential that registers it.
+  const shared = git.sshAgent || git.auth.register ? undefined : named(git.auth.secretRef, "auth.secretRef");
   return {
     ...repository,
-    secret: named(git.secretRef, "secretRef") ?? named(git.auth.secretRef, "auth.secretRef"),
+    secret: named(git.secretRef, "secretRef") ?? shared,
+    sshAgent: git.sshAgent,
     caSecret: named(git.caSecretRef, "caSecretRef"),
     signIn: federation.callerCredential,
     prefersSignIn: git.auth.method === "AzureWorkloadIdentity",
@@ -26,7 +32,7 @@ export function targetOf({ git }: Spec, federation: Federation): GitTarget {
 
 export function addRepository(scope: Scope, { git }: Spec, named: GitTarget): Value<GitTarget> {
   const subject = { part: "repository", label: `repository ${repositoryTitle(named)}`, field: "spec.git.url" };
-  const usesApi = git.teams.length > 0 || ["DeployKey", "AzureWorkloadIdentity"].includes(git.auth.method);
+  const usesApi = git.teams.length > 0 || git.auth.register === true || methodsWithApi.includes(git.auth.method);
   const resource = git.create
     ? scope.add(createdRepository, {
         ...subject,

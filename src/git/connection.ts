@@ -11,6 +11,7 @@ import { installationToken } from "./hosts/github-app.ts";
 import { GitLab } from "./hosts/gitlab.ts";
 import { authorizationFor, type GitService, type Remote } from "./remote.ts";
 import { httpsUrl, sshUrl } from "./repository.ts";
+import type { SshAgent } from "./ssh/agent.ts";
 
 /** One repository, as the caller reaches it. */
 export interface Connection {
@@ -27,7 +28,7 @@ const forges = { GitHub, GitLab, Gitea };
 export async function connect(target: GitTarget, context: Context): Promise<Connection> {
   context.session.hosts?.admit({ use: "git", name: target.host });
   const credential = await credentialFor(target, context);
-  if (credential.type === "ssh") return overSsh(target, credential, context);
+  if (credential.type === "ssh" || credential.type === "agent") return overSsh(target, credential, context);
   const ca = await authorityFor(target, context);
   if (ca && credential.type === "token" && credential.global) {
     throw needsOwnSecret("sent under a manifest's certificate authority", "spec.git.caSecretRef");
@@ -46,7 +47,7 @@ export async function connect(target: GitTarget, context: Context): Promise<Conn
   };
 }
 
-function overSsh(target: GitTarget, key: SshKey, context: Context): Connection {
+function overSsh(target: GitTarget, key: SshKey | SshAgent, context: Context): Connection {
   const hostKeys = () => findHostKeys(target, { knownHosts: key.knownHosts }, context);
   const open = async (service: GitService) =>
     (await import("./ssh/client.ts")).openChannel(target, key, (await hostKeys()).keys, service, context);
@@ -66,4 +67,10 @@ export async function forgeOf(target: GitTarget, context: Context): Promise<Forg
   const { forge } = await connect(target, context);
   if (forge) return forge;
   throw needsApi(target, "manage deploy keys and teams");
+}
+
+export async function gitlabOf(target: GitTarget, context: Context): Promise<GitLab> {
+  const { forge } = await connect(target, context);
+  if (forge instanceof GitLab) return forge;
+  throw needsApi(target, "manage deploy tokens");
 }

@@ -4,6 +4,7 @@ import { keyMissing, readSecret, type SecretKeys, type SecretRef } from "../engi
 import type { Context } from "../engine/session.ts";
 import type { Credential } from "../net/http.ts";
 import type { Repository } from "./repository.ts";
+import { type SshAgent, sshAgentOf } from "./ssh/agent.ts";
 import { boundToken, type Token, tokenMissing } from "./token.ts";
 
 export interface NamedSecret extends SecretRef {
@@ -19,6 +20,7 @@ export interface GitTarget extends Repository {
   readonly signIn?: ((audience: string, origin: string, context: Context) => Promise<Credential>) | undefined;
   /** Whether that sign-in is used even where a token is at hand. */
   readonly prefersSignIn?: boolean;
+  readonly sshAgent?: boolean | undefined;
   readonly hostKeyPins?: readonly string[];
   readonly hostKeyAlgorithms?: readonly string[];
 }
@@ -40,13 +42,15 @@ export interface AppKey {
 export type GitCredential =
   | ({ readonly type: "token"; readonly global?: boolean } & Token)
   | ({ readonly type: "ssh" } & SshKey)
+  | ({ readonly type: "agent" } & SshAgent)
   | ({ readonly type: "app" } & AppKey);
 
 const devOpsAudience = "499b84ac-1321-427f-aa17-267ca6975798";
 
-/** A named Secret, else the manifest's credential Secret, else the environment. One of them wins whole. */
+/** The SSH agent or a named Secret, else the manifest's credential Secret, else the environment. One of them wins whole. */
 export async function credentialFor(target: GitTarget, context: Context): Promise<GitCredential> {
   const { session } = context;
+  if (target.sshAgent) return { type: "agent", ...(await sshAgentOf(session)) };
   if (target.secret)
     return credentialIn(await readSecret(target.secret, target.secret.field, context), target.secret, context);
   const own = await credentialSecret(context);

@@ -7,6 +7,12 @@ export interface DeployKey {
   readonly enabled: boolean;
 }
 
+export interface DeployToken {
+  readonly id: number;
+  readonly title: string;
+  readonly username: string;
+}
+
 export const visibilities = ["private", "internal", "public"] as const;
 export type Visibility = (typeof visibilities)[number];
 
@@ -41,6 +47,8 @@ export interface Forge extends GitHost {
   listDeployKeys(): Promise<DeployKey[]>;
   addDeployKey(title: string, publicKey: string, readOnly: boolean): Promise<void>;
   removeDeployKey(id: number): Promise<void>;
-  hasTeam(name: string): Promise<boolean>;
-  addTeam(team: Team): Promise<void>;
+  /** What the team may do now: its own `permission` where the host makes no difference, undefined without access. */
+  permissionOf(team: Team): Promise<string | undefined>;
+  /** Gives it access, or changes its permission. */
+  setTeam(team: Team): Promise<void>;
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Environment } from "../common/environment.ts";
 import type { Context } from "../engine/session.ts";
 import { gitFault } from "./faults.ts";
+import { withinFetchLimit } from "./fetch-limit.ts";
 import { admitRemote } from "./host-admission.ts";
 import { type Launch, runProgram } from "./program.ts";
 import type { Remote } from "./remote.ts";
@@ -30,7 +31,13 @@ export async function withScratchRepository<Result>(
   const pinned = await admitRemote(remote.url, session);
   return withScratchFolder(async (cwd) => {
     const env = { ...programEnvironment(cwd, session.env), ...(await gitEnvironment(cwd, remote, pinned)) };
-    const git: Git = (args, input) => runGit(remote, args, { cwd, env, signal, input }, session.hosts !== undefined);
+    const git: Git = (args, input) => {
+      const run = (until: AbortSignal) =>
+        runGit(remote, args, { cwd, env, signal: until, input }, session.hosts !== undefined);
+      if (args[0] !== "fetch") return run(signal);
+      const fetching = { url: remote.url, folder: cwd, env: session.env };
+      return withinFetchLimit(fetching, (tooLarge) => run(AbortSignal.any([signal, tooLarge])));
+    };
     await git(["init", "--quiet", "--bare", "--template="]);
     return work(git);
   });
@@ -60,6 +67,8 @@ async function gitEnvironment(folder: string, remote: Remote, pinned: Record<str
     "http.followRedirects": "false",
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "60",
+    // All that is fetched stays in a pack, where its size is watched.
+    "fetch.unpackLimit": "1",
     "gc.auto": "0",
     "maintenance.auto": "false",
   });

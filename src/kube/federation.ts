@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { Manifest } from "../engine/manifest.ts";
 import type { Reference } from "../engine/reference.ts";
 import type { Resource } from "../engine/resource.ts";
 import type { Scope } from "../engine/scope.ts";
@@ -34,6 +35,8 @@ export interface Federation {
   federate(scope: Scope, request: FederationRequest): FederatedIdentity;
   /** For a spec that does not federate: removes the identity that an earlier one derived. */
   retire(scope: Scope, cluster: SelectedCluster): void;
+  /** Of the identity that was derived for this manifest and cluster, while it is there. */
+  derivedObjectId(manifest: Manifest, clusterId: string, context: Context): Promise<string | undefined>;
   /** The caller's own sign-in, for another service of that directory. */
   callerCredential(audience: string, origin: string, context: Context): Promise<Credential>;
 }

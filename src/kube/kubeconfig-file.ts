@@ -95,11 +95,19 @@ export async function readKubeconfigs(path: string | undefined, env: Environment
 export const contextNames = (files: readonly KubeconfigFile[]) =>
   files.flatMap((one) => one.contexts ?? []).map((entry) => entry.name);
 
-/** Of several files, the first that defines a name wins. */
+const nameOfContext = (files: readonly KubeconfigFile[], wanted: string | undefined) =>
+  wanted || files.map((one) => one["current-context"]).find(Boolean);
+
+/** The wanted context or the current one. Of several files, the first that defines a name wins. */
+export function contextIn(files: readonly KubeconfigFile[], wanted: string | undefined) {
+  const chosen = nameOfContext(files, wanted);
+  return files.flatMap((one) => one.contexts ?? []).find((entry) => entry.name === chosen);
+}
+
 export function chooseContext(files: readonly KubeconfigFile[], wanted: string | undefined): ChosenContext {
   const names = contextNames(files);
-  const chosen = wanted || files.map((one) => one["current-context"]).find(Boolean);
-  const context = files.flatMap((one) => one.contexts ?? []).find((entry) => entry.name === chosen)?.context;
+  const chosen = nameOfContext(files, wanted);
+  const context = contextIn(files, wanted)?.context;
   if (!chosen || !context) {
     const message = chosen ? `The kubeconfig has no context "${chosen}".` : "The kubeconfig has no current context.";
     const none = "Set KUBECONFIG, or name a kubeconfig that holds the cluster.";

@@ -45,6 +45,7 @@ test("a handover rewrites every marker, keeps the key and the pods, and can be i
 
 test.each([
   ["copied into its cluster", { auth: { method: "Token" } }, [], "local-access-refused"],
+  ["replaced by the operator's SSH agent", { sshAgent: true }, [], "local-access-refused"],
   ["sent to another host", { url: "https://acme.ghe.com/acme/fleet" }, [], "git-token-missing"],
   ["used beside its own credential Secret", {}, [secret("garboard-credential", { OTHER: "x" })], "git-token-missing"],
 ])("a tenant cannot have the global token %s", async (_, git, secrets, code) => {

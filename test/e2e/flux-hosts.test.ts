@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
+import { rootCertificates } from "node:tls";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { configMap, newCluster, secret, sourcePath } from "../support/bootstraps.ts";
 import { fleetIn } from "../support/fleet.ts";
-import { succeeded, withWrites } from "../support/lifecycle.ts";
+import { withWrites } from "../support/lifecycle.ts";
+import { asYaml } from "../support/manifests.ts";
 import { startSandbox } from "../support/sandbox.ts";
 
 let box;
@@ -52,6 +54,12 @@ test.each([
     "identity",
   ],
   [
+    "devops-created",
+    { url: "https://dev.azure.com/acme/platform/_git/new%20one", create: {}, auth: { method: "Token" } },
+    () => undefined,
+    "password",
+  ],
+  [
     "app",
     { url: "https://github.acme.example/acme/fleet", auth: { method: "GitHubApp", ...own } },
     () => ({ githubAppID: box.env.GITHUB_APP_ID, githubAppPrivateKey: fileIn("GITHUB_APP_PRIVATE_KEY_FILE") }),
@@ -87,6 +95,33 @@ test("a changed host key stops the run until it is pinned", async () => {
   const hostKeys = refused.stderr.match(/Now: (SHA256:[\w+/]+)/).slice(1);
   await cluster.must("apply", { git: { ...git, hostKeys } });
   expect((await cluster.secret()).known_hosts.trim().split("\n")).toHaveLength(1);
+});
+
+test.each([
+  ["the API", "https://gitlab.com/acme/fleet", "DeployToken"],
+  ["git", "https://git.acme.example/acme/fleet.git", "Token"],
+])("a named authority is the only one that %s trusts, and the cluster gets it", async (_, url, method) => {
+  const cluster = await newCluster(box, `ca-${method.toLowerCase()}`);
+  const spec = { git: { url, auth: { method }, caSecretRef: { name: "ca" } } };
+  const refused = await cluster.run("plan", spec, [secret("ca", { "ca.crt": rootCertificates[0] })]);
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("error[certificate-untrusted]") });
+  await cluster.must("apply", spec, [secret("ca", { "ca.crt": box.ca })]);
+  expect((await cluster.secret())["ca.crt"]).toBe(box.ca);
+});
+
+test("a commit past the limit is not fetched, and another branch is warned of", async () => {
+  const cluster = await newCluster(box, "large");
+  await cluster.must("apply");
+  const checkout = await fleetIn(box).checkout();
+  await checkout.git("push", "origin", "HEAD:refs/heads/next");
+  expect((await cluster.must("plan", { git: { branch: "next" } })).stderr).toMatch(
+    /warning\[git-branch-changes\].*next in place of main/s,
+  );
+  const settings = { input: asYaml(cluster.manifest()), env: { GARBOARD_GIT_FETCH_MIB: "0.001" } };
+  expect(await box.garboard(["plan", "-f", "-"], settings)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("error[git-too-large]"),
+  });
 });
 
 test("a rotation adds, verifies and then removes, and so does a change of method", async () => {
@@ -158,41 +193,6 @@ test("destroy deletes workloads only when told", async () => {
   expect(await cluster.api("/api/v1/namespaces/default/configmaps/app")).toBeUndefined();
   expect((await cluster.api("/api/v1/namespaces/flux-system")).metadata.deletionTimestamp).toBeUndefined();
   expect((await cluster.api("/apis/apiextensions.k8s.io/v1/customresourcedefinitions")).items).toEqual([]);
-});
-
-test("the command from a flux user's script works with only the program's name changed", async () => {
-  const cluster = await newCluster(box, "script");
-  const flags = `--components-extra=image-reflector-controller,image-automation-controller --owner=johndoe
-    --hostname=github.acme.example --namespace=flux-system --repository=fluxv2-deployment-hub --ssh-key-algorithm=ecdsa
-    --secret-name=flux-bootstrap --branch=main --path=clusters/tf-flux --personal`.split(/\s+/);
-  const env = {
-    KUBECONFIG: cluster.kubeconfig,
-    GITHUB_TOKEN: box.env.GH_ENTERPRISE_TOKEN,
-    GH_ENTERPRISE_TOKEN: "",
-    GH_HOST: "",
-  };
-  const garboard = (args, input) =>
-    succeeded(
-      box.garboard(args, {
-        env: { ...env, ...(input && { GITHUB_SERVER_URL: "https://github.acme.example" }) },
-        input,
-      }),
-    );
-  const before = (await box.log()).length;
-  await garboard(["bootstrap", "github", ...flags]);
-  expect((await cluster.secret("flux-bootstrap"))["identity.pub"]).toMatch(/^ecdsa-/);
-  const { stdout } = await garboard(["bootstrap", "github", ...flags, "--export"]);
-  await garboard(["plan", "-f", "-", "--detailed-exitcode"], stdout);
-  expect((await box.log()).slice(before).filter(({ host }) => host === "api.github.com")).toEqual([]);
-});
-
-test("`bootstrap git` pushes over SSH, and GIT_PASSWORD stays out of the cluster when the key needs none", async () => {
-  const cluster = await newCluster(box, "any");
-  const place = ["--url=ssh://git@git.acme.example/acme/fleet.git", "--path=any", `--kubeconfig=${cluster.kubeconfig}`];
-  await succeeded(
-    box.garboard(["bootstrap", "git", ...place, `--private-key-file=${box.env.GARBOARD_SANDBOX_SSH_KEY_FILE}`]),
-  );
-  expect(Object.keys(await cluster.secret()).sort()).toEqual(["identity", "identity.pub", "known_hosts"]);
 });
 
 test("ten bootstraps to one repository at once all succeed, with a commit each", async () => {

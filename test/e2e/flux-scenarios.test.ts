@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { garboard } from "../support/cli.ts";
 import { fleetIn } from "../support/fleet.ts";
-import { expectRestAndDestroy, runOn, succeeded } from "../support/lifecycle.ts";
+import { expectRestAndDestroy, runOn, succeeded, withWrites } from "../support/lifecycle.ts";
 import { cluster, group, manifest } from "../support/manifests.ts";
+import { network, okeCluster } from "../support/oke.ts";
 import { startSandbox } from "../support/sandbox.ts";
 
 let box;
@@ -47,6 +48,41 @@ test("prune removes a Flux whose identity is another manifest, and leaves that i
   expect((await box.inventory()).map(({ type }) => type).filter((type) => /devops|federated/i.test(type))).toEqual([
     expect.stringMatching(/devops/i),
   ]);
+});
+
+test("a change of method takes the derived identity's user, and then the identity", async () => {
+  const documents = (method) => {
+    const git = { url: "https://dev.azure.com/acme/platform/_git/fleet", path: "clusters/switch", auth: { method } };
+    return [
+      group("switch"),
+      cluster("switch"),
+      manifest("FluxBootstrap", "switch", { cluster: { aks: { ref: "switch" } }, git }),
+    ];
+  };
+  const users = async () => (await box.inventory()).filter(({ type }) => /devops/i.test(type));
+  const before = await users();
+  await succeeded(runOn(box, "apply", documents("AzureWorkloadIdentity")));
+  const { writes } = await withWrites(box, () => succeeded(runOn(box, "apply", documents("Token"))));
+  expect(writes.filter(({ method }) => method === "DELETE").map(({ host }) => host)).toEqual([
+    "vsaex.dev.azure.com",
+    "management.azure.com",
+  ]);
+  expect(await users()).toEqual(before);
+});
+
+test("OKE fetches from Azure DevOps with a projected token, and no Secret", async () => {
+  const auth = { method: "AzureWorkloadIdentity", identity: { ref: "far" } };
+  const git = { url: "https://dev.azure.com/acme/platform/_git/fleet", path: "clusters/far", auth };
+  const documents = [
+    group("far"),
+    manifest("AzureIdentity", "far", { resourceGroup: { ref: "far" } }),
+    network("far", { subnets: { controlPlane: { newbits: 9 }, workers: { newbits: 2 }, pods: { newbits: 2 } } }),
+    okeCluster("far", { cni: "VcnNative", type: "Enhanced" }),
+    manifest("FluxBootstrap", "far", { cluster: { oke: { ref: "far" } }, git }),
+  ];
+  const { stdout, writes } = await withWrites(box, () => succeeded(runOn(box, "apply", documents, "--timeout=150s")));
+  expect(stdout).toMatch(/revision: main@sha1:[0-9a-f]{40}/);
+  expect(writes.filter(({ path }) => path.includes("/secrets"))).toEqual([]);
 });
 
 test("Enterprise Server: the key is ECDSA, and api.github.com is never called", async () => {

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { sourcePath } from "../support/bootstraps.ts";
 import { clusterId, clusterManifests, fleetIn, fluxManifest } from "../support/fleet.ts";
 import { startSandbox } from "../support/sandbox.ts";
 
@@ -52,6 +53,11 @@ describe("Flux on a cluster that outlives it", { sequential: true }, () => {
   test("a deleted deploy key and a stopped controller are restored, and Flux fetches again", async () => {
     const [{ id, key }] = await fleet.keys();
     await fleet.keys("DELETE", `/${id}`);
+    await kube(sourcePath, "PATCH", { metadata: { annotations: { "reconcile.fluxcd.io/requestedAt": "now" } } });
+    const status = async () => (await fleet.garboard(["status"], flux())).text;
+    await expect
+      .poll(status, { timeout: 120_000 })
+      .toMatch(/deploy key: needs create.*cause: .*unable to authenticate/s);
     await kube(controller, "PATCH", { spec: { replicas: 0 } });
     const writes = await fleet.writesOf(() => fleet.succeed("apply", flux()));
     expect(await fleet.keys()).toMatchObject([{ key, read_only: true }]);

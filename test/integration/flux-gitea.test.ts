@@ -1,8 +1,9 @@
-import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { dirname, join } from "node:path";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { generatePrivateKey, publicKeyOf } from "../../src/git/ssh-key.ts";
 import { configMap, secret } from "../support/bootstraps.ts";
+import { start } from "../support/cli.ts";
 import { startGitea } from "../support/gitea.ts";
 import { requireProgram } from "../support/kube-apiserver.ts";
 import { succeeded } from "../support/lifecycle.ts";
@@ -43,7 +44,7 @@ describe("Flux from a real Gitea over SSH, on a real API server", { sequential: 
     box.garboard([...line.split(" "), "-f", "-", "--timeout=240s"], { env, input: asYaml(...documents) });
 
   beforeAll(async () => {
-    ["kubectl", "flux", "kustomize"].forEach(requireProgram);
+    ["kubectl", "flux", "kustomize", "ssh-agent", "ssh-add"].forEach(requireProgram);
     const reference = join(process.env.GARBOARD_REFERENCE_DIR ?? expect.fail("Set GARBOARD_REFERENCE_DIR."), "flux");
     const releases = {
       GARBOARD_SANDBOX_FLUX_RELEASES: join(reference, "release-manifests"),
@@ -131,6 +132,71 @@ describe("Flux from a real Gitea over SSH, on a real API server", { sequential: 
     expect((await get("-n gitops secret pull")).type).toBe("kubernetes.io/dockerconfigjson");
     await get("configmap other");
     await succeeded(garboard("destroy --yes", ...documents));
+  });
+
+  test.each(["github", "gitlab", "gitea", "git"])("`bootstrap %s` takes every flag that flux lists", async (name) => {
+    const flagsIn = (help) =>
+      [...help.matchAll(/^ +(?:(-\w), )?(--[\w-]+)/gm)].flatMap((found) => found.slice(1).filter(Boolean));
+    const theirs = flagsIn(await run("flux", `bootstrap ${name} --help`));
+    const ours = flagsIn((await succeeded(box.garboard(["bootstrap", name, "--help"]))).stdout);
+    expect(theirs.length).toBeGreaterThan(50);
+    expect(theirs.filter((flag) => !ours.includes(flag))).toEqual([]);
+  });
+
+  test("`bootstrap gitea` creates the repository and lets a team in, as the user that it impersonates", async () => {
+    await gitea.api("POST", "/orgs/acme/teams", { name: "platform", permission: "write", units: ["repo.code"] });
+    const line = `bootstrap gitea --hostname=${gitea.url} --ssh-hostname=127.0.0.1:${gitea.sshPort} --owner=acme --repository=made
+      --branch=trunk --team=platform --as=zoë --as-group=a,b`;
+    // Nothing stands between a client and this cluster.
+    const made = (...flags) =>
+      box.garboard([...line.split(/\s+/), ...flags], {
+        env: { ...env, KUBECONFIG: box.env.KUBECONFIG, GITEA_HOST: "" },
+      });
+    expect(await made()).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/cluster-denied.*User "zoë" cannot/s),
+    });
+    await succeeded(made("--as-group=system:masters"));
+    expect((await gitea.api("GET", "/repos/acme/made")).body).toMatchObject({ private: true, default_branch: "trunk" });
+    expect((await gitea.api("GET", "/repos/acme/made/teams/platform")).status).toBe(200);
+    const { stdout } = await succeeded(made("--export"));
+    const spec = { ...parse(stdout).spec, cluster: { kubeconfig: { path: box.env.KUBECONFIG } } };
+    await succeeded(garboard("plan --detailed-exitcode", manifest("FluxBootstrap", "made", spec)));
+    await succeeded(garboard("destroy --yes", manifest("FluxBootstrap", "made", spec)));
+  });
+
+  test("`bootstrap git` pushes through an SSH agent, trusts what ssh would, and waits for the cluster's key", async () => {
+    const home = dirname(box.file("home/.keep", ""));
+    const withAgent = { ...env, HOME: home, SSH_AUTH_SOCK: join(home, "agent") };
+    const agent = start("ssh-agent", ["-D", "-a", withAgent.SSH_AUTH_SOCK]);
+    onTestFinished(() => agent.child.kill());
+    const args = ["bootstrap", "git", `--url=${gitea.sshUrl("acme/fleet")}`, "--path=clusters/agent"];
+    const refusal = async (changed = {}) => (await box.garboard(args, { env: { ...withAgent, ...changed } })).stderr;
+    expect(await refusal({ SSH_AUTH_SOCK: join(home, "nothing") })).toContain("error[ssh-agent-missing]");
+    expect(await refusal()).toContain("accepts none of the SSH agent's keys");
+
+    const key = await generatePrivateKey({ algorithm: "ecdsa" });
+    await succeeded(box.run("ssh-add", ["-"], { env: withAgent, input: key }));
+    await gitea.api("POST", "/user/keys", { title: "laptop", key: publicKeyOf(key).line });
+    const stranger = publicKeyOf(await generatePrivateKey({ algorithm: "rsa", bits: 2048 })).line;
+    box.file("home/.ssh/known_hosts", `[127.0.0.1]:${gitea.sshPort} ${stranger}\n`);
+    expect(await refusal()).toContain("error[git-host-key-changed]");
+
+    box.file("home/.ssh/known_hosts", "");
+    const running = box.start(args, { env: withAgent });
+    const asked = () => /Give this key read access .*: (ssh-ed25519 \S+)/.exec(running.output.stderr)?.[1];
+    await expect.poll(asked, { timeout: 120_000 }).toBeDefined();
+    const added = await gitea.api("POST", "/repos/acme/fleet/keys", {
+      title: "by hand",
+      key: asked(),
+      read_only: true,
+    });
+    await run(
+      "kubectl",
+      "-n flux-system annotate --overwrite gitrepository flux-system reconcile.fluxcd.io/requestedAt=now",
+    );
+    expect((await succeeded(running.finished)).stdout).toContain(`main@sha1:${await head()}`);
+    await gitea.api("DELETE", `/repos/acme/fleet/keys/${added.body.id}`);
   });
 
   test("what the flux program bootstrapped is imported, and taken over only when told, with its key and pods", async () => {

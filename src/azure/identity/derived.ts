@@ -1,6 +1,7 @@
 import type { Resource } from "../../engine/resource.ts";
 import type { ResourceType } from "../../engine/resource-type.ts";
 import type { Scope } from "../../engine/scope.ts";
+import type { Context } from "../../engine/session.ts";
 import type { Input, Value } from "../../engine/value.ts";
 import { armFor } from "../arm/client.ts";
 import { isForbidden } from "../arm/error.ts";
@@ -8,7 +9,7 @@ import { nameIn } from "../ids.ts";
 import type { AzureReferenced } from "../manifest-reference.ts";
 import { managedIdentity } from "../resources/managed-identity.ts";
 import { addRegistration } from "../resources/provider-registration.ts";
-import { getIdentity, type IdentityOutputs, identityType } from "./model.ts";
+import { getIdentity, type Identity, type IdentityOutputs, identityType } from "./model.ts";
 
 interface Derivation {
   readonly part: string;
@@ -39,13 +40,18 @@ export function sweepDerivedIdentity(scope: Scope, part: string, id: Value<strin
     where: { id },
     async list(address, context) {
       if (!address.id) return [];
-      // Most manifests never had one, and their callers need no right to identities.
-      const found = await getIdentity(await armFor(context), address.id).catch((error: unknown) => {
-        if (!isForbidden(error)) throw error;
-      });
-      if (!found) return [];
+      if (!(await findDerived(address.id, context))) return [];
       const label = `managed identity ${nameIn(address.id)}`;
       return [{ type: managedIdentity as ResourceType, id: address.id.toLowerCase(), part, label, address }];
     },
   });
+}
+
+/** Most manifests never had one, and their callers need no right to identities. */
+export function findDerived(id: string, context: Context): Promise<Identity | undefined> {
+  return context.cached(`derived identity ${id} for ${context.manifest.namespace}`, async () =>
+    getIdentity(await armFor(context), id).catch((error: unknown) =>
+      isForbidden(error) ? undefined : Promise.reject(error),
+    ),
+  );
 }

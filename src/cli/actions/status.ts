@@ -3,7 +3,7 @@ import { visitorContext } from "../../engine/describe.ts";
 import { manifestTitle } from "../../engine/manifest.ts";
 import { createPlan } from "../../engine/plan.ts";
 import { type PlanReport, reportPlan } from "../../engine/plan-report.ts";
-import { diagnoseFlux } from "../../kinds/flux-status.ts";
+import { diagnoseFlux } from "../../kinds/flux.ts";
 import { KubeClient } from "../../kube/client.ts";
 import { openKubeconfig } from "../../kube/kubeconfig.ts";
 import { type Invocation, invoke } from "../invocation.ts";

@@ -1,10 +1,9 @@
+import type { KubeconfigOverrides } from "../../kube/kubeconfig-overrides.ts";
 import type { CommonOptions } from "../options.ts";
 
 export type Subcommand = "github" | "gitlab" | "gitea" | "git";
 
 type Texts =
-  | "kubeconfig"
-  | "context"
   | "namespace"
   | "version"
   | "registry"
@@ -30,6 +29,7 @@ type Texts =
   | "gpgKeyId"
   | "sshSigningKeyFile"
   | "sshSigningPassword"
+  | "sshSigningPassphrase"
   | "name"
   | "mode"
   | "owner"
@@ -53,6 +53,9 @@ type Switches =
   | "networkPolicy"
   | "recurseSubmodules"
   | "tokenAuth"
+  | "deployTokenAuth"
+  | "reconcile"
+  | "nsFollowsKubeContext"
   | "sshSigningReusePrivateKey"
   | "force"
   | "adopt"
@@ -64,4 +67,5 @@ type Switches =
   | "allowInsecureHttp";
 
 export type BootstrapFlags = CommonOptions &
+  KubeconfigOverrides &
   Readonly<Partial<Record<Texts, string> & Record<Lists, readonly string[]> & Record<Switches, boolean>>>;

@@ -1,21 +1,10 @@
 import { isRecord } from "../../common/records.ts";
 import { apiVersion } from "../../engine/manifest.ts";
 import type { BootstrapFlags, Subcommand } from "./flags.ts";
+import { type Forge, forges, siteOf } from "./forges.ts";
 import type { Secrets } from "./secrets.ts";
 
-export const forges = {
-  github: { provider: "GitHub", home: "github.com", setting: "GITHUB_SERVER_URL" },
-  gitlab: { provider: "GitLab", home: "gitlab.com", setting: "GITLAB_HOST" },
-  gitea: { provider: "Gitea", home: "gitea.com", setting: "GITEA_HOST" },
-} as const;
-
-type Forge = keyof typeof forges;
 type Ref = (secret: keyof Secrets) => { name: string } | undefined;
-
-export function siteOf(forge: Forge, { hostname }: BootstrapFlags): string {
-  const host = (hostname || forges[forge].home).replace(/\/+$/, "");
-  return host.includes("://") ? host : `https://${host}`;
-}
 
 export function nameFor({ name, path, repository, url }: BootstrapFlags): string {
   const slug = (text = "") =>
@@ -39,10 +28,14 @@ export function manifestFor(subcommand: Subcommand, flags: BootstrapFlags, secre
   const { version, namespace, secretName, components, componentsExtra, registry, imagePullSecret } = flags;
   const { networkPolicy, watchAllNamespaces, logLevel, clusterDomain, tolerationKeys } = flags;
   const spec = {
-    cluster: { kubeconfig: { path: flags.kubeconfig, context: flags.context } },
+    cluster: {
+      kubeconfig: secrets.kubeconfig
+        ? { secretRef: ref("kubeconfig") }
+        : { path: flags.kubeconfig, context: flags.context },
+    },
     mode: flags.mode,
     git: {
-      ...(subcommand === "git" ? plainHost(flags, ref) : forgeHost(subcommand, flags)),
+      ...(subcommand === "git" ? plainHost(flags, ref) : forgeHost(subcommand, flags, ref)),
       ...{ branch, path: path || undefined, interval, recurseSubmodules, sparseCheckout },
       sshHost: flags.sshHostname,
       hostKeys: flags.sshHostKey,
@@ -68,29 +61,38 @@ export function manifestFor(subcommand: Subcommand, flags: BootstrapFlags, secre
   return withoutUndefined({ apiVersion, kind: "FluxBootstrap", metadata: { name }, spec });
 }
 
-function forgeHost(forge: Forge, flags: BootstrapFlags) {
+function forgeHost(forge: Forge, flags: BootstrapFlags, ref: Ref) {
   const site = siteOf(forge, flags);
   const visibility = flags.visibility ?? (flags.private === false ? "public" : undefined);
-  const teams = flags.team?.map((team) => team.split(":")).map(([name, permission]) => ({ name, permission }));
+  const teams = flags.team
+    ?.map((team) => team.split(":"))
+    .map(([name, permission]) => ({ name, permission, reconcile: flags.reconcile || undefined }));
   return {
     url: `${site}/${flags.owner}/${flags.repository}`,
     provider: forges[forge].provider,
     allowInsecureHttp: site.startsWith("http://") || undefined,
     create: (flags.mode ?? "Commit") === "Commit" ? { visibility } : undefined,
     teams: flags.personal ? undefined : teams,
-    auth: flags.tokenAuth ? { method: "Token" } : deployKey(flags),
+    auth: forgeAuth(flags, ref),
   };
+}
+
+function forgeAuth(flags: BootstrapFlags, ref: Ref) {
+  if (flags.tokenAuth) return { method: "Token" };
+  if (flags.deployTokenAuth) return { method: "DeployToken" };
+  const secretRef = ref("key");
+  return secretRef ? { method: "SshKey", secretRef, register: true, readWrite: flags.readWriteKey } : deployKey(flags);
 }
 
 function plainHost(flags: BootstrapFlags, ref: Ref) {
   const { url, allowInsecureHttp, privateKeyFile, tokenAuth, withBearerToken } = flags;
   // Azure DevOps spells its SSH URLs in its own way.
   const provider = /^([^/]*\/\/)?[^/]*(dev\.azure|visualstudio)\.com[/:]/.test(url ?? "") ? undefined : "Git";
-  const method = privateKeyFile ? "SshKey" : tokenAuth || withBearerToken ? "Token" : undefined;
-  const access = method
-    ? { auth: { method, secretRef: ref("git") } }
-    : { auth: deployKey(flags), secretRef: ref("git") };
-  return { url, provider, allowInsecureHttp, ...access };
+  const host = { url, provider, allowInsecureHttp };
+  const caller = ref("git") ? { secretRef: ref("git") } : { sshAgent: true };
+  if (ref("token")) return { ...host, auth: { method: "Token", secretRef: ref("token") }, ...caller };
+  const method = tokenAuth || withBearerToken ? "Token" : privateKeyFile ? "SshKey" : undefined;
+  return method ? { ...host, auth: { method, ...caller } } : { ...host, auth: deployKey(flags), ...caller };
 }
 
 function deployKey({ sshKeyAlgorithm, sshEcdsaCurve, sshRsaBits, readWriteKey }: BootstrapFlags) {

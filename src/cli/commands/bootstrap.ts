@@ -1,85 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { BootstrapFlags, Subcommand } from "../bootstrap/flags.ts";
+import { cluster, common, subcommands } from "../bootstrap/help.ts";
 import { repeated, withRemoteOptions } from "../options.ts";
-
-/** Flags and their help. As in `flux`, a `<list>` takes commas and repeats, and a `[bool]` takes =false. */
-type Flags = Readonly<Record<string, string>>;
-
-const common: Flags = {
-  "--kubeconfig <path>": "the kubeconfig",
-  "--context <name>": "its context",
-  "-v, --version <release>": "the Flux release",
-  "--components <list>": "the controllers to install",
-  "--components-extra <list>": "further controllers",
-  "--registry <path>": "where their images are pulled from",
-  "--registry-creds <user:password>": "a login there; needs --image-pull-secret",
-  "--image-pull-secret <name>": "the Secret for pulling images",
-  "--watch-all-namespaces [bool]": "act on Flux objects in every namespace (default: true)",
-  "--network-policy [bool]": "install network policies (default: true)",
-  "--log-level <level>": "debug, info or error",
-  "--cluster-domain <domain>": "the cluster's DNS domain",
-  "--toleration-keys <list>": "taints that the controllers tolerate",
-  "--branch <name>": "the branch (default: main)",
-  "--path <folder>": "the folder that the cluster syncs",
-  "--interval <duration>": "how often it looks for commits",
-  "--recurse-submodules [bool]": "fetch submodules too",
-  "--sparse-checkout <list>": "check out only these folders",
-  "--secret-name <name>": "the cluster's Secret with the Git credential",
-  "--token-auth [bool]": "give the cluster the token, and no deploy key",
-  "--ssh-key-algorithm <type>": "ed25519, ecdsa or rsa",
-  "--ssh-ecdsa-curve <curve>": "p256, p384 or p521",
-  "--ssh-rsa-bits <bits>": "2048 to 8192",
-  "--ssh-hostname <host>": "the SSH host, where it is not the HTTPS one",
-  "--ssh-hostkey-algos <list>": "store only host keys for these algorithms",
-  "--private-key-file <path>": "your SSH key; only `bootstrap git` uses it",
-  "--ca-file <path>": "the Git host's certificate authority",
-  "--author-name <name>": "the commit's author",
-  "--author-email <address>": "the author's address",
-  "--commit-message-appendix <text>": "a last paragraph for the message",
-  "--gpg-key-ring <path>": "sign the commit with an OpenPGP key from this file",
-  "--gpg-passphrase <text>": "that key's passphrase",
-  "--gpg-key-id <id>": "which of its keys",
-  "--ssh-signing-key-file <path>": "sign the commit with this SSH key",
-  "--ssh-signing-password <text>": "that key's passphrase",
-  "--ssh-signing-reuse-private-key [bool]": "sign with the key in --private-key-file",
-  "--force [bool]": "take over a Flux that another tool manages",
-  "--adopt [bool]": "take over a Flux that `flux bootstrap` installed",
-  "--name <name>": "the manifest's name; by default the end of --path, else the repository's name",
-  "--mode <mode>": "Commit, Direct or Operator",
-  "--ssh-host-key <list>": "the only SSH host keys to trust, as SHA256: fingerprints",
-  "--waive <list>": "treat failed checks with these problem codes as warnings",
-  "--export [bool]": "print the manifest, and change nothing",
-};
-
-const forge: Flags = {
-  "--owner <name>": "the user, organisation or group",
-  "--repository <name>": "the repository; it is created if it is missing",
-  "--hostname <host>": "the host; the token is sent there",
-  "--personal [bool]": "the owner is a user, so there are no teams",
-  "--team <list>": "teams that get access, as NAME or NAME:PERMISSION",
-  "--read-write-key [bool]": "let the deploy key push",
-};
-const privately = { "--private [bool]": "create the repository as private (default: true)" };
-
-const subcommands: Record<Subcommand, readonly [string, Flags]> = {
-  github: ["from GitHub, with the token in GITHUB_TOKEN", { ...forge, ...privately }],
-  gitlab: [
-    "from GitLab, with the token in GITLAB_TOKEN",
-    { ...forge, "--visibility <level>": "of a new repository: private, internal or public" },
-  ],
-  gitea: ["from Gitea or Forgejo, with the token in GITEA_TOKEN", { ...forge, ...privately }],
-  git: [
-    "from any Git host, with a password or an SSH key",
-    {
-      "--url <url>": "the repository",
-      "-u, --username <name>": "the user for HTTPS (default: git)",
-      "-p, --password <text>": "the password, or the key's passphrase; by default GIT_PASSWORD",
-      "--with-bearer-token [bool]": "send the password as a bearer token, and give it to the cluster",
-      "--allow-insecure-http [bool]": "allow an http:// URL",
-      "-s, --silent [bool]": "accepted for `flux`'s sake: nothing is ever asked",
-    },
-  ],
-};
 
 export function bootstrapCommand(): Command {
   const bootstrap = new Command("bootstrap").description(
@@ -87,11 +9,14 @@ export function bootstrapCommand(): Command {
   );
   for (const [name, [description, own]] of Object.entries(subcommands)) {
     const command = new Command(name).description(`sync ${description}`);
-    for (const [flags, text] of Object.entries({ ...own, ...common })) command.addOption(toOption(flags, text));
+    for (const [flags, text] of Object.entries({ ...own, ...common, ...cluster }))
+      command.addOption(toOption(flags, text));
     command.addOption(new Option("-n, --namespace <name>", "where Flux runs").env("FLUX_SYSTEM_NAMESPACE"));
-    withRemoteOptions(command, "print events as JSON lines", "5m").action(async (flags: BootstrapFlags) =>
-      (await import("../actions/bootstrap.ts")).bootstrap(name as Subcommand, flags),
-    );
+    withRemoteOptions(command, "print events as JSON lines", "5m").action(async (flags: BootstrapFlags) => {
+      const follows = flags.nsFollowsKubeContext || Boolean(process.env.FLUX_NS_FOLLOWS_KUBE_CONTEXT);
+      const nsFollowsKubeContext = follows && command.getOptionValueSource("namespace") !== "cli";
+      await (await import("../actions/bootstrap.ts")).bootstrap(name as Subcommand, { ...flags, nsFollowsKubeContext });
+    });
     bootstrap.addCommand(command);
   }
   return bootstrap;

@@ -1,9 +1,13 @@
 export const git = {
   "deploy-key-access": [
-    "Taking over a deploy key would make it read-only.",
+    "A deploy key that is there has other access than the manifest asks for.",
     "Set git.auth.readWrite, or waive the check.",
   ],
   "deploy-keys-disabled": ["A policy forbids deploy keys.", "Have them allowed, or choose another auth method."],
+  "git-branch-changes": [
+    "Flux will follow another branch, and delete what that one lacks.",
+    "Check that the branch holds all that must keep running.",
+  ],
   "git-branch-missing": ["The branch does not exist.", "Create it, or change git.branch."],
   "git-branch-protected": [
     "The branch takes no direct push.",
@@ -29,7 +33,9 @@ export const git = {
   ],
   "git-token-missing": ["There is no token for the host.", "Set the variable or Secret that is named."],
   "git-token-rejected": ["The host does not accept the token.", "Use a current token from that host."],
+  "git-too-large": ["A commit is larger than Garboard fetches.", "Raise GARBOARD_GIT_FETCH_MIB."],
   "git-url-invalid": ["The repository URL cannot work.", "Use the corrected URL."],
   "signing-failed": ["The commit cannot be signed.", "Check the key and its passphrase."],
+  "ssh-agent-missing": ["No SSH agent answers.", "Start one and add your key, or give the key itself."],
   "ssh-key-invalid": ["A private key cannot be read.", "Give it in OpenSSH or PEM form, with its passphrase."],
 } as const;

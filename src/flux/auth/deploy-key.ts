@@ -1,7 +1,8 @@
 import { Value } from "../../engine/value.ts";
 import { hasDeployKeys } from "../../git/providers.ts";
 import { sshUrl } from "../../git/repository.ts";
-import { deployKey, deployKeyPart, type KeyPlace } from "../resources/deploy-key.ts";
+import { deployKey, keys } from "../resources/deploy-key.ts";
+import type { Place } from "../resources/issued.ts";
 import { keySecret } from "../resources/key-secret.ts";
 import { digestOf } from "../yaml.ts";
 import { addTrust } from "./host-trust.ts";
@@ -17,7 +18,7 @@ export const deployKeyAuth: AuthMethod = {
       const { keyAlgorithm: algorithm, keyBits: bits, rotation, readWrite } = spec.git.auth;
       const readOnly = !readWrite;
       const address = { repository, clusterId: selected.id };
-      const place = hasDeployKeys(named.provider) ? Value.all<KeyPlace>(address) : null;
+      const place = hasDeployKeys(named.provider) ? Value.all<Place>(address) : null;
       const secret = scope.add(keySecret, {
         ...gitSecret(setting, "the private key", installed),
         desired: { algorithm, bits, rotation, trust: addTrust(setting), place, readOnly },
@@ -29,7 +30,7 @@ export const deployKeyAuth: AuthMethod = {
       }
       const key = scope.add(deployKey, {
         ...origin,
-        part: deployKeyPart,
+        part: keys.part,
         label: `${readOnly ? "read-only" : "read-write"} deploy key`,
         address,
         desired: { publicKey, readOnly, named },

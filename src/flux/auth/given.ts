@@ -1,114 +1,61 @@
-import { ProblemError, TransientError } from "../../common/problem.ts";
-import { keyMissing, type SecretKeys } from "../../engine/secret-ref.ts";
-import type { Context } from "../../engine/session.ts";
+import type { Resource } from "../../engine/resource.ts";
 import { Value } from "../../engine/value.ts";
-import { withClone } from "../../git/clone.ts";
-import { connect } from "../../git/connection.ts";
-import {
-  authorityFor,
-  credentialFor,
-  type GitCredential,
-  type GitTarget,
-  needsOwnSecret,
-} from "../../git/credential.ts";
-import { apiBase } from "../../git/hosts/github.ts";
-import { installationToken } from "../../git/hosts/github-app.ts";
-import { usernameFor } from "../../git/remote.ts";
+import type { GitTarget } from "../../git/credential.ts";
 import { httpsUrl, sshUrl } from "../../git/repository.ts";
+import { field, fluxKeys, type Way, ways } from "../resources/flux-keys.ts";
 import { givenSecret } from "../resources/given-secret.ts";
 import { givenAnnotation } from "../resources/key-secret.ts";
-import { prerequisite } from "../resources/prerequisite.ts";
+import { registeredKey } from "../resources/registered-key.ts";
+import { digestOf } from "../yaml.ts";
 import { addTrust } from "./host-trust.ts";
-import { type AuthMethod, gitSecret, origin } from "./method.ts";
-
-type Way = GitCredential["type"];
-
-const field = "spec.git.auth.secretRef";
-const ways = {
-  token: { holds: "the token", keys: "token, password or bearerToken, and no key of another method" },
-  ssh: { holds: "your SSH key", keys: "the key identity" },
-  app: { holds: "the GitHub App's key", keys: "githubAppID and githubAppPrivateKey, and no identity" },
-};
-
-/** The user's credential in the keys that Flux reads, tried against the repository first. */
-const fluxKeys = prerequisite({
-  name: "flux/credential",
-  claim: "the cluster's credential may read the repository",
-  async load({ target, way, isCallers }: { target: GitTarget; way: Way; isCallers: boolean }, context: Context) {
-    if (!target.secret && !context.session.localAccess) throw needsOwnSecret("copied into a cluster", field);
-    const credential = await credentialFor(target, context);
-    if (credential.type !== way) throw keyMissing(target.secret ?? { name: "" }, ways[way].keys, field);
-    const keys = await keysFor(credential, target, context);
-    if (!isCallers) await tryToRead(target, context);
-    return keys;
-  },
-});
-
-async function keysFor(credential: GitCredential, target: GitTarget, context: Context): Promise<SecretKeys> {
-  if (credential.type === "ssh") {
-    const { readPrivateKey, requirePrivateKey } = await import("../../git/ssh/private-key.ts");
-    const { line } = requirePrivateKey(credential).publicKey;
-    const { identity } = credential;
-    // Flux refuses a passphrase for a key that has none.
-    const passphrase = readPrivateKey(identity) ? undefined : credential.passphrase;
-    return { identity, "identity.pub": `${line}\n`, ...(passphrase && { password: passphrase }) };
-  }
-  const ca = await authorityFor(target, context);
-  const trust = ca ? { "ca.crt": ca } : undefined;
-  if (credential.type === "token") {
-    const { value, bearer } = credential;
-    return bearer
-      ? { bearerToken: value, ...trust }
-      : { username: usernameFor(target.provider, credential), password: value, ...trust };
-  }
-  return {
-    githubAppID: credential.appId,
-    githubAppInstallationID: (await installationToken(target, credential, ca, context)).installationId,
-    githubAppPrivateKey: credential.privateKey,
-    ...(target.host !== "github.com" && { githubAppBaseURL: apiBase(target) }),
-    ...trust,
-  };
-}
-
-/** That this machine cannot reach the host that way says nothing about the cluster. */
-async function tryToRead(target: GitTarget, context: Context): Promise<void> {
-  const { remote } = await connect(target, context);
-  await withClone(remote, context, (clone) => clone.branches()).catch((error: unknown) => {
-    if (error instanceof TransientError) return;
-    throw error instanceof ProblemError
-      ? new ProblemError(...error.problems.map((problem) => ({ ...problem, field })))
-      : error;
-  });
-}
+import { type AuthMethod, type ClusterCredential, gitSecret, origin, type Setting } from "./method.ts";
 
 function givenAuth(way: Way): AuthMethod {
   return {
     syncUrl: way === "ssh" ? sshUrl : httpsUrl,
     provider: way === "app" ? "github" : undefined,
-    prepare: (setting) => ({
-      identity: null,
-      complete(installed) {
-        const { scope, spec, repository, named } = setting;
-        const { secretRef } = spec.git.auth;
-        const secret = secretRef ? { ...secretRef, field } : named.secret;
-        // The caller's Azure sign-in lasts an hour, so it is no credential for a cluster.
-        const target = repository.map((found): GitTarget => ({ ...found, secret, signIn: undefined }));
-        const address = { target, way, isCallers: secret?.name === named.secret?.name };
-        const keys = scope
-          .add(fluxKeys, { ...origin, part: "credential", label: "cluster's credential", address, desired: {} })
-          .output("result");
-        const copy = scope.add(givenSecret, {
-          ...gitSecret(setting, ways[way].holds, installed),
-          desired: {
-            content: keys.map((found) => ({ keys: found, annotations: { [givenAnnotation]: "true" } })),
-            trust: way === "ssh" ? addTrust(setting, secret) : Value.of(null),
-          },
-        });
-        const publicKey = way === "ssh" ? keys.map((found) => found["identity.pub"]?.trim() ?? "") : undefined;
-        return { version: copy.output("version"), publicKey };
-      },
-    }),
+    prepare: (setting) => ({ identity: null, complete: (installed) => addCopy(setting, way, installed) }),
   };
+}
+
+function addCopy(setting: Setting, way: Way, installed: Resource): ClusterCredential {
+  const { scope, spec, repository, named } = setting;
+  const { secretRef, register } = spec.git.auth;
+  const secret = secretRef ? { ...secretRef, field } : named.secret;
+  // The caller's Azure sign-in lasts an hour, and an agent gives no key away, so neither can serve a cluster.
+  const target = repository.map((found): GitTarget => ({ ...found, secret, signIn: undefined, sshAgent: false }));
+  const isCallers = !named.sshAgent && secret?.name === named.secret?.name;
+  const address = { target, way, tries: !isCallers && !register };
+  const keys = scope
+    .add(fluxKeys, { ...origin, part: "credential", label: "cluster's credential", address, desired: {} })
+    .output("result");
+  const publicKey = keys.map((found) => found["identity.pub"]?.trim() ?? "");
+  const keyId = register ? addRegistration(setting, publicKey) : undefined;
+  const copy = scope.add(givenSecret, {
+    ...gitSecret(setting, ways[way].holds, installed),
+    after: keyId ? [installed, keyId] : [installed],
+    desired: {
+      content: keys.map((found) => ({ keys: found, annotations: { [givenAnnotation]: "true" } })),
+      trust: way === "ssh" ? addTrust(setting, secret) : Value.of(null),
+    },
+  });
+  const version = copy.output("version");
+  return {
+    version: keyId ? Value.all({ keyId, version }).map(digestOf) : version,
+    publicKey: way === "ssh" ? publicKey : undefined,
+  };
+}
+
+function addRegistration({ scope, spec, repository, named }: Setting, publicKey: Value<string>): Value<number> {
+  const readOnly = !spec.git.auth.readWrite;
+  const key = scope.add(registeredKey, {
+    ...origin,
+    part: "registered-key",
+    label: `your key as a ${readOnly ? "read-only" : "read-write"} deploy key`,
+    address: { repository, publicKey },
+    desired: { readOnly, named },
+  });
+  return key.output("keyId");
 }
 
 export const [sshKeyAuth, tokenAuth, githubAppAuth] = [givenAuth("ssh"), givenAuth("token"), givenAuth("app")];

@@ -24,6 +24,8 @@ export interface ClusterCredential {
   /** Known once the cluster can fetch, and different after every repair. It is no secret. */
   readonly version: Value<string>;
   readonly publicKey?: Value<string>;
+  /** The user name of a deploy token. */
+  readonly deployToken?: Value<string>;
   /** What a person must do before the host accepts it. */
   readonly manualStep?: Value<string>;
   /** What the host may take a while to honour. */

@@ -1,10 +1,11 @@
 import { createHash, randomUUID } from "node:crypto";
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
+import { z } from "zod";
 import type { Environment } from "../../common/environment.ts";
 import { messageOf, ProblemError } from "../../common/problem.ts";
 import type { Context } from "../../engine/session.ts";
-import { isSuccess } from "../../net/http.ts";
+import { isSuccess, jsonOf } from "../../net/http.ts";
 import type { ReleaseFiles } from "./render.ts";
 
 interface Publisher {
@@ -33,6 +34,22 @@ const sha256 = (data: Buffer) => createHash("sha256").update(data).digest("hex")
 export async function loadRelease(version: string, context: Context): Promise<ReleaseFiles> {
   const { data, location } = await download(flux, version, context);
   return unpack(data, location);
+}
+
+/** A mirror has no list of releases, and whoever uses one may not want GitHub to be called. */
+export async function latestRelease({ http, session }: Context): Promise<string> {
+  const url = "https://api.github.com/repos/fluxcd/flux2/releases/latest";
+  const response = session.env[flux.setting]
+    ? undefined
+    : await http.send({ method: "GET", url, followRedirects: true });
+  const found = response && z.object({ tag_name: z.string() }).safeParse(jsonOf(response)).data;
+  if (found) return found.tag_name;
+  throw new ProblemError({
+    code: "flux-release-unavailable",
+    message: "It is not known which release of Flux is the latest.",
+    cause: response ? `${url} answered with HTTP ${response.status}.` : `${flux.setting} names a mirror.`,
+    fix: "Name an exact release, such as v2.9.4.",
+  });
 }
 
 export async function loadOperatorRelease(version: string, context: Context): Promise<ReleaseFiles> {

@@ -1,25 +1,26 @@
 import { digest } from "../../common/digest.ts";
-import { problemsOf, TransientError } from "../../common/problem.ts";
-import { type Check, failed, passed } from "../../engine/check.ts";
-import { credentialSecretName } from "../../engine/credential-secret.ts";
+import { TransientError } from "../../common/problem.ts";
+import { type Check, failed } from "../../engine/check.ts";
 import type { FieldChange } from "../../engine/diff.ts";
-import { markerInText, markerText, sameManifest, sameOwner } from "../../engine/marker.ts";
-import { absent, type ResourceType } from "../../engine/resource-type.ts";
+import type { ResourceType } from "../../engine/resource-type.ts";
 import type { Context } from "../../engine/session.ts";
-import { done } from "../../engine/step.ts";
 import { ifKnown, type NotKnown, notKnown } from "../../engine/value.ts";
 import { forgeOf } from "../../git/connection.ts";
 import type { GitTarget } from "../../git/credential.ts";
 import { deployKeysDisabled } from "../../git/faults.ts";
 import type { DeployKey } from "../../git/host.ts";
-import { repositoryId, repositoryTitle } from "../../git/repository.ts";
 import { fingerprintOf } from "../../git/ssh-key.ts";
-
-/** Nothing here needs the cluster to exist, so destroy finds the key of one that is gone. */
-export interface KeyPlace {
-  readonly repository: GitTarget;
-  readonly clusterId: string;
-}
+import {
+  checkAdministers,
+  isFor,
+  isOurs,
+  listIssued,
+  observeIssued,
+  type Place,
+  removeIssued,
+  type Sort,
+  titleFor,
+} from "./issued.ts";
 
 interface Desired {
   readonly publicKey: string;
@@ -28,19 +29,17 @@ interface Desired {
   readonly named: GitTarget;
 }
 
-export const deployKeyPart = "deploy-key";
+export const keys: Sort<DeployKey> = {
+  noun: "deploy key",
+  part: "deploy-key",
+  nameOf: (key) => key.fingerprint,
+  list: async (repository, context) => (await forgeOf(repository, context)).listDeployKeys(),
+  remove: async (repository, id, context) => (await forgeOf(repository, context)).removeDeployKey(id),
+};
 
-/** The state is every key with our title: more than one only in the middle of a rotation. */
-export const deployKey: ResourceType<KeyPlace, Desired, readonly DeployKey[], { keyId: number }> = {
+export const deployKey: ResourceType<Place, Desired, readonly DeployKey[], { keyId: number }> = {
   name: "git/deploy-key",
-
-  async observe(place, context) {
-    const keys = await keysOf(place, context);
-    if (keys.length === 0) return absent;
-    const owner = keys.filter((key) => !isOurs(key, context)).map(({ title }) => markerInText(title))[0];
-    const id = `${repositoryId(place.repository)} ${titleFor(place.clusterId)}`;
-    return { status: owner ? "foreign" : "ours", id, state: keys, owner };
-  },
+  observe: (place, context) => observeIssued(keys, place, context),
 
   diff({ desired, current = [] }): FieldChange[] {
     const fingerprint = plannedFingerprint(desired.publicKey);
@@ -59,83 +58,58 @@ export const deployKey: ResourceType<KeyPlace, Desired, readonly DeployKey[], { 
   async check({ address, desired, current, action, goal }, context) {
     const [named, repository] = [ifKnown(desired.named), ifKnown(address.repository)];
     if (!named || goal === "destroy") return [];
-    const name = `the token may administer the deploy keys of ${repositoryTitle(named)}`;
-    try {
+    return checkAdministers(keys.noun, named, async () => {
       // Where the cluster's id is not known yet, nothing has listed the keys so far.
-      const all = repository ? await listKeys(repository, context) : [];
-      if (current?.some((key) => !key.enabled)) throw deployKeysDisabled(named.host, "The key is disabled.");
-      if (action !== "none") await (await forgeOf(named, context)).assertDeployKeysAllowed?.();
+      const all = repository ? await listIssued(keys, repository, context) : [];
+      await assertKeysAllowed(named, current ?? [], action !== "none", context);
       const taken = current ? undefined : all.find((key) => key.fingerprint === plannedFingerprint(desired.publicKey));
-      return [passed(name), ...(taken && !taken.readOnly && desired.readOnly ? [losesWriteAccess(taken)] : [])];
-    } catch (error) {
-      if (error instanceof TransientError) throw error;
-      return problemsOf(error).map((problem) => failed(name, problem));
-    }
+      return taken && !taken.readOnly && desired.readOnly ? [losesWriteAccess(taken)] : [];
+    });
   },
 
   async converge({ address, desired, current = [] }, context) {
-    const forge = await forgeOf(address.repository, context);
+    const { repository, clusterId } = address;
     const fingerprint = fingerprintOf(desired.publicKey);
     // The Secret is ours by now, so its key is too, whoever registered it.
-    const match = (await listKeys(address.repository, context)).find((key) => key.fingerprint === fingerprint);
+    const match = (await listIssued(keys, repository, context)).find((key) => key.fingerprint === fingerprint);
     const fits =
-      match && isFor(address.clusterId, match) && isOurs(match, context) && match.readOnly === desired.readOnly;
+      match && isFor(clusterId, match) && isOurs(keys, match, context) && match.readOnly === desired.readOnly;
     // A key cannot be changed, nor be there twice, so it has to go before it comes back.
-    if (match && !fits) await forge.removeDeployKey(match.id);
-    if (!fits) await register(address, desired.publicKey, desired.readOnly, context);
-    for (const key of current) if (key.id !== match?.id && !isOurs(key, context)) await forge.removeDeployKey(key.id);
-    return done;
+    if (match && !fits) await keys.remove(repository, match.id, context);
+    if (!fits) await register(repository, titleFor(keys, clusterId, context), desired, context);
+    const handedOver = current.filter((key) => key.id !== match?.id && !isOurs(keys, key, context));
+    return removeIssued(keys, repository, handedOver, context);
   },
 
-  remove: ({ repository }, current, context) => removeKeys(repository, current, context),
+  remove: ({ repository }, current, context) => removeIssued(keys, repository, current, context),
   place: async ({ repository }) => ifKnown(repository)?.host ?? "Git",
 };
 
 /** The title ends in a part of the key's digest, because Gitea takes no title twice. */
-export async function register(place: KeyPlace, publicKey: string, readOnly: boolean, context: Context): Promise<void> {
-  const title = `${titleFor(place.clusterId)} ${markerText({ ...context.marker, part: deployKeyPart })} ${digest(publicKey, 6)}`;
-  const forge = await forgeOf(place.repository, context);
+export async function register(
+  repository: GitTarget,
+  titleStart: string,
+  { publicKey, readOnly }: Omit<Desired, "named">,
+  context: Context,
+): Promise<void> {
+  const title = `${titleStart} ${digest(publicKey, 6)}`;
+  const forge = await forgeOf(repository, context);
   try {
     await forge.addDeployKey(title, publicKey, readOnly);
   } catch (error) {
     // A host refuses a key that it has, and a run beside this one may just have added it.
-    const keys = error instanceof TransientError ? [] : await forge.listDeployKeys();
-    if (!keys.some((key) => key.title === title && key.fingerprint === fingerprintOf(publicKey))) throw error;
+    const present = error instanceof TransientError ? [] : await forge.listDeployKeys();
+    if (!present.some((key) => key.title === title && key.fingerprint === fingerprintOf(publicKey))) throw error;
   }
 }
 
-export async function removeKeys(repository: GitTarget, keys: readonly DeployKey[], context: Context) {
-  for (const key of keys) await (await forgeOf(repository, context)).removeDeployKey(key.id);
-  return done;
+export async function assertKeysAllowed(named: GitTarget, held: readonly DeployKey[], adds: boolean, context: Context) {
+  if (held.some((key) => !key.enabled)) throw deployKeysDisabled(named.host, "The key is disabled.");
+  if (adds) await (await forgeOf(named, context)).assertDeployKeysAllowed?.();
 }
 
-/** This manifest's keys for this cluster, under any manager. The newest comes first. */
-async function keysOf({ repository, clusterId }: KeyPlace, context: Context): Promise<DeployKey[]> {
-  return (await listKeys(repository, context))
-    .filter((key) => isFor(clusterId, key) && sameManifest(markerInText(key.title), context.marker))
-    .sort((a, b) => b.id - a.id);
-}
-
-export const isFor = (clusterId: string, { title }: DeployKey) => title.startsWith(titleFor(clusterId));
-
-export function isOurs({ title }: DeployKey, { marker }: Context): boolean {
-  return sameOwner(markerInText(title), { ...marker, part: deployKeyPart });
-}
-
-export function plannedFingerprint(publicKey: string | NotKnown): string | NotKnown {
+function plannedFingerprint(publicKey: string | NotKnown): string | NotKnown {
   return publicKey === notKnown ? notKnown : fingerprintOf(publicKey);
-}
-
-/** Manifests of one name may describe clusters in two accounts that share a repository. */
-function titleFor(clusterId: string): string {
-  return `Flux on cluster ${digest(clusterId, 12)}`;
-}
-
-export function listKeys(repository: GitTarget, context: Context): Promise<DeployKey[]> {
-  const caller = `${context.manifest.namespace}/${repository.secret?.name ?? credentialSecretName(context.manifest)}`;
-  return context.cached(`deploy keys of ${repositoryId(repository)} for ${caller}`, async () =>
-    (await forgeOf(repository, context)).listDeployKeys(),
-  );
 }
 
 function losesWriteAccess({ title }: DeployKey): Check {

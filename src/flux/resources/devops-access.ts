@@ -1,7 +1,8 @@
-import { causeOf } from "../../common/problem.ts";
+import { causeOf, type Problem } from "../../common/problem.ts";
 import { undecided } from "../../engine/check.ts";
 import type { FieldChange } from "../../engine/diff.ts";
 import { absent, type ResourceType } from "../../engine/resource-type.ts";
+import type { Marked } from "../../engine/scope.ts";
 import type { Context } from "../../engine/session.ts";
 import { done, type Step, waiting } from "../../engine/step.ts";
 import { connect, needsApi } from "../../git/connection.ts";
@@ -81,6 +82,23 @@ export const sharedDevOpsAccess: Access<Entitlement | DeniedError> = {
     devOpsAccess.converge({ ...target, current: current instanceof DeniedError ? undefined : current }, context),
   place: devOpsAccess.place,
 };
+
+/** For a sweep: the user of a derived identity that is about to go. */
+export async function listAccess(
+  address: Address,
+  context: Context,
+  warn: (problem: Problem) => void,
+): Promise<Marked[]> {
+  const found = await sharedDevOpsAccess.observe(address, context);
+  if (found.status === "absent") return [];
+  if (found.state instanceof DeniedError) {
+    const fix = `Remove the user with the object id ${address.objectId} in the organisation's settings, to free its licence.`;
+    for (const problem of found.state.problems) warn({ ...problem, fix });
+    return [];
+  }
+  const label = "Azure DevOps user of the derived identity";
+  return [{ type: devOpsAccess as ResourceType, id: found.id, part: "devops-access", label, address, goesFirst: true }];
+}
 
 const lacksLicence = (user: Entitlement | undefined) => !user || user.licence === "stakeholder";
 

@@ -8,9 +8,19 @@ import {
   publicKeyOf,
   readPublicKey,
 } from "../../git/ssh-key.ts";
-import { type KeyPlace, register } from "./deploy-key.ts";
+import { keys as deployKeys, register } from "./deploy-key.ts";
 import { checkTrust, diffTrust, knownHostsToStore, type Trust } from "./host-trust.ts";
-import { observeSecret, removeSecret, type SecretAddress, type SecretState, versionOf, writeSecret } from "./secret.ts";
+import { type Place, titleFor } from "./issued.ts";
+import {
+  observeSecret,
+  removeSecret,
+  rotationAnnotations,
+  rotationOf,
+  type SecretAddress,
+  type SecretState,
+  versionOf,
+  writeSecret,
+} from "./secret.ts";
 
 interface Desired {
   /** Where one of these three is undefined, whatever key is there may stay. */
@@ -19,7 +29,7 @@ interface Desired {
   readonly rotation: string | undefined;
   readonly trust: Trust;
   /** Null on a host with no API. */
-  readonly place: KeyPlace | null;
+  readonly place: Place | null;
   readonly readOnly: boolean;
 }
 
@@ -29,7 +39,6 @@ interface State extends SecretState {
 }
 
 const defaultAlgorithm = "ed25519";
-const rotationAnnotation = "garboard.dev/rotation";
 /** On a copy of the user's own key, which must never become a deploy key. */
 export const givenAnnotation = "garboard.dev/given";
 
@@ -63,8 +72,7 @@ export const keySecret: ResourceType<SecretAddress, Desired, State, { publicKey:
 
   async converge({ address, desired, current }, context) {
     const known_hosts = knownHostsToStore(desired.trust, current?.keys.known_hosts);
-    const rotation = desired.rotation ?? current?.object.metadata.annotations?.[rotationAnnotation];
-    const annotations = rotation === undefined ? undefined : { [rotationAnnotation]: rotation };
+    const annotations = rotationAnnotations(desired.rotation, current);
     const write = (keys: Record<string, string>) =>
       writeSecret(address, { keys: { ...keys, known_hosts }, annotations, generated: true }, current, context);
     if (current?.publicKey && keyChanges(desired, current).length === 0) {
@@ -76,7 +84,15 @@ export const keySecret: ResourceType<SecretAddress, Desired, State, { publicKey:
     const identity = context.session.redactor.hide(await generatePrivateKey({ algorithm, bits }));
     const line = publicKeyOf(identity)?.line ?? "";
     // A credential that works is given up only once the host has taken its successor.
-    if (current && desired.place) await register(desired.place, line, desired.readOnly, context);
+    const { place, readOnly } = desired;
+    if (current && place) {
+      await register(
+        place.repository,
+        titleFor(deployKeys, place.clusterId, context),
+        { publicKey: line, readOnly },
+        context,
+      );
+    }
     return write({ identity, "identity.pub": `${line}\n` });
   },
 
@@ -94,9 +110,8 @@ function keyChanges(desired: Planned<Desired>, current: State | undefined) {
     "git.auth.rotation": rotation,
   });
   const { algorithm, bits } = current?.publicKey ?? {};
-  const rotation = current?.object.metadata.annotations?.[rotationAnnotation];
   return diffFields(
     view(algorithmFor(desired, current), desired.bits, desired.rotation),
-    current && view(algorithm, bits, rotation),
+    current && view(algorithm, bits, rotationOf(current)),
   );
 }

@@ -1,4 +1,4 @@
-import { type Check, failed } from "../../engine/check.ts";
+import { type Check, failed, undecided } from "../../engine/check.ts";
 import type { FieldChange } from "../../engine/diff.ts";
 import { cleanPath } from "../../git/names.ts";
 import { httpsUrl, type Repository, repositoryId, sshUrl } from "../../git/repository.ts";
@@ -12,7 +12,7 @@ export function checkStaysInPlace(fields: readonly FieldChange[], repository: Re
     if (field === "git.path") return cleanPath(from) !== cleanPath(String(to));
     return field === "git.url" && !ways.includes(idOf(from));
   });
-  return moves.map(({ field, from, to }) =>
+  const refusals = moves.map(({ field, from, to }) =>
     failed("Flux keeps its repository and path", {
       code: "immutable-change",
       message: `${field} would change from ${from} to ${to}, and Flux would delete every workload that the new place lacks.`,
@@ -20,6 +20,16 @@ export function checkStaysInPlace(fields: readonly FieldChange[], repository: Re
       field: `spec.${field}`,
     }),
   );
+  return [...refusals, ...fields.filter(({ field, from }) => field === "git.branch" && from).map(otherBranch)];
+}
+
+function otherBranch({ from, to }: FieldChange): Check {
+  return undecided("Flux keeps its branch", {
+    code: "git-branch-changes",
+    message: `Flux will follow ${to} in place of ${from}, and delete every workload that ${to} lacks.`,
+    fix: `Go ahead only if ${to} holds all that must keep running.`,
+    field: "spec.git.branch",
+  });
 }
 
 function idOf(url: string): string {

@@ -4,10 +4,10 @@ import type { Context } from "../../engine/session.ts";
 import { done } from "../../engine/step.ts";
 import { ifKnown } from "../../engine/value.ts";
 import { withClone } from "../../git/clone.ts";
-import { connect, forgeOf, needsApi } from "../../git/connection.ts";
+import { connect, needsApi } from "../../git/connection.ts";
 import type { GitTarget } from "../../git/credential.ts";
 import { NoRepositoryError } from "../../git/faults.ts";
-import type { GitHost, Team, Visibility } from "../../git/host.ts";
+import type { GitHost, Visibility } from "../../git/host.ts";
 import { repositoryId, repositoryTitle } from "../../git/repository.ts";
 
 type Named = { repository: GitTarget };
@@ -48,20 +48,6 @@ export const createdRepository: ResourceType<Named, { visibility: Visibility; br
     return done;
   },
   place: async ({ repository }) => ifKnown(repository)?.host ?? "Git",
-};
-
-export const teamAccess: ResourceType<Named & { team: Team }, object, undefined, object> = {
-  name: "git/team-access",
-  async observe({ repository, team }, context) {
-    const has = await (await forgeOf(repository, context)).hasTeam(team.name);
-    return has ? { status: "met", id: `${repositoryId(repository)} team ${team.name}`, state: undefined } : absent;
-  },
-  diff: ({ address }) => [{ field: "permission", to: ifKnown(address.team)?.permission }],
-  outputs: () => ({}),
-  async converge({ address }, context) {
-    await (await forgeOf(address.repository, context)).addTeam(address.team);
-    return done;
-  },
 };
 
 async function hostOf(repository: GitTarget, context: Context): Promise<GitHost> {

@@ -32,6 +32,7 @@ export interface SecretContent {
 }
 
 export const secretLabels = { "garboard.dev/holds": "git-credential" };
+const rotationAnnotation = "garboard.dev/rotation";
 const confidential = /^(identity|password|bearerToken|githubAppPrivateKey|\.dockerconfigjson)$/;
 // Flux picks its way of signing in by the keys that it finds, so those of an earlier way must not stay.
 const proofKeys = /^(identity(\.pub)?|known_hosts|username|password|bearerToken|githubApp\w+)$/;
@@ -71,7 +72,8 @@ export async function writeSecret(
     const encoded = Buffer.from(text).toString("base64");
     return confidential.test(key) ? context.session.redactor.hide(encoded) : encoded;
   });
-  const metadata = { name, namespace, labels: secretLabels, annotations: content.annotations };
+  const resourceVersion = content.generated ? current?.object.metadata.resourceVersion : undefined;
+  const metadata = { name, namespace, resourceVersion, labels: secretLabels, annotations: content.annotations };
   const secret: Secret = {
     ...kubeTypes.secret,
     metadata,
@@ -92,3 +94,11 @@ export async function removeSecret({ cluster }: SecretAddress, { object }: Secre
 
 /** Differs after every write, and tells nothing of the content. */
 export const versionOf = ({ object }: SecretState) => object.metadata.resourceVersion ?? "";
+
+export const rotationOf = ({ object }: SecretState) => object.metadata.annotations?.[rotationAnnotation];
+
+/** A manifest that no longer names a rotation keeps the last one. */
+export function rotationAnnotations(wanted: string | undefined, current: SecretState | undefined) {
+  const rotation = wanted ?? (current && rotationOf(current));
+  return rotation === undefined ? undefined : { [rotationAnnotation]: rotation };
+}

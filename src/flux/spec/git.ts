@@ -9,7 +9,7 @@ import { keyAlgorithms } from "../../git/ssh-key.ts";
 import { sshHostPattern } from "../../git/url.ts";
 import { matching } from "../install/options.ts";
 
-const methods = ["DeployKey", "SshKey", "Token", "GitHubApp", "AzureWorkloadIdentity"] as const;
+const methods = ["DeployKey", "DeployToken", "SshKey", "Token", "GitHubApp", "AzureWorkloadIdentity"] as const;
 const person = matching("[^<>\\x00-\\x1f]+", "must be one line without < or >");
 
 const auth = (identity: z.ZodType<Reference>) =>
@@ -18,7 +18,7 @@ const auth = (identity: z.ZodType<Reference>) =>
       .enum(methods)
       .default("DeployKey")
       .describe(
-        "DeployKey: a key pair made for this cluster and this repository. SshKey, Token, GitHubApp: yours, copied into the cluster. AzureWorkloadIdentity: no secret at all, on Azure DevOps.",
+        "DeployKey: a key pair made for this cluster and this repository. DeployToken: a read-only token made likewise, on GitLab. SshKey, Token, GitHubApp: yours, copied into the cluster. AzureWorkloadIdentity: no secret at all, on Azure DevOps.",
       ),
     secretRef: secretRef(
       "The cluster's credential. SshKey: identity, and optionally password and known_hosts. Token: token, or username and password, or bearerToken; by default the caller's own. GitHubApp: githubAppID, githubAppPrivateKey, and optionally githubAppInstallationID.",
@@ -40,11 +40,17 @@ const auth = (identity: z.ZodType<Reference>) =>
       .min(1)
       .max(100)
       .optional()
-      .describe("Any text, such as a date. A change replaces the deploy key."),
+      .describe("Any text, such as a date. A change replaces the deploy key or token."),
     readWrite: z
       .boolean()
       .default(false)
       .describe("Whether the deploy key or the Azure identity may also push, as image automation must."),
+    register: z
+      .boolean()
+      .optional()
+      .describe(
+        "For SshKey: add your key to the repository as a deploy key if it is not one. It is never changed or removed.",
+      ),
     identity: identity.optional().describe(identity.description ?? ""),
   });
 
@@ -68,6 +74,7 @@ const team = z.strictObject({
     .enum(teamPermissions)
     .default("maintain")
     .describe("What it may do. On Gitea the team itself decides that."),
+  reconcile: z.boolean().optional().describe("Whether a team that has access already is also given this permission."),
 });
 
 const hostKey = matching(
@@ -105,6 +112,10 @@ export const gitSchema = (identity: z.ZodType<Reference>) =>
     secretRef: secretRef(
       "Garboard's own credential, with the keys of auth.secretRef. By default auth.secretRef, else the token in the manifest's credential Secret or in the environment.",
     ),
+    sshAgent: z
+      .boolean()
+      .optional()
+      .describe("Whether Garboard itself reaches Git through the SSH agent in SSH_AUTH_SOCK. Not in the operator."),
     caSecretRef: secretRef("The host's private certificate authority, under the key ca.crt."),
     allowInsecureHttp: z.boolean().default(false).describe("Whether url may be http://, which exposes the credential."),
     sshHost: z

@@ -11,8 +11,9 @@ import type { Spec } from "./schema.ts";
 type Rule = readonly [unknown, string, string, string];
 
 export function repositoryIn({ url, provider, sshHost, allowInsecureHttp, auth }: Spec["git"]) {
-  // These two need an API, so a host that is not named is taken for Enterprise Server.
-  const fallback = auth.method === "DeployKey" || auth.method === "GitHubApp" ? "GitHub" : "Git";
+  // What needs an API takes a host that is not named for one that has it.
+  const needsGitHub = auth.method === "DeployKey" || auth.method === "GitHubApp" || auth.register;
+  const fallback = auth.method === "DeployToken" ? "GitLab" : needsGitHub ? "GitHub" : "Git";
   return parseRepository(url, { provider, fallback, sshHost, allowInsecureHttp });
 }
 
@@ -73,7 +74,7 @@ function syncRules({ git: { branch, path, interval, sparseCheckout }, flux }: Sp
   ];
 }
 
-function authRules({ git: { auth, commit } }: Spec): Rule[] {
+function authRules({ git: { auth, commit, sshAgent, secretRef } }: Spec): Rule[] {
   const { method, keyAlgorithm, keyBits = 0 } = auth;
   const only = (field: keyof typeof auth, ...methods: (typeof method)[]): Rule => [
     auth[field] && !methods.includes(method),
@@ -85,8 +86,10 @@ function authRules({ git: { auth, commit } }: Spec): Rule[] {
   const fits = keyAlgorithm === "rsa" ? rsaSize : keyAlgorithm === "ecdsa" && [256, 384, 521].includes(keyBits);
   return [
     only("keyAlgorithm", "DeployKey"),
-    only("rotation", "DeployKey"),
-    only("readWrite", "DeployKey", "AzureWorkloadIdentity"),
+    only("rotation", "DeployKey", "DeployToken"),
+    only("register", "SshKey"),
+    ...(auth.register ? [] : [only("readWrite", "DeployKey", "AzureWorkloadIdentity")]),
+    [sshAgent && secretRef, "git.sshAgent", "Garboard has two credentials.", "Remove git.sshAgent or git.secretRef."],
     only("identity", "AzureWorkloadIdentity"),
     only("secretRef", "SshKey", "Token", "GitHubApp"),
     [
@@ -144,6 +147,16 @@ function hostRules({ git }: Spec, { provider, host }: Repository): Rule[] {
   const nameIt = "If the host is GitHub, GitLab or Gitea, set git.provider.";
   return [
     wrongHost(method === "DeployKey" && provider === "AzureDevOps", "Use AzureWorkloadIdentity, Token or SshKey."),
+    wrongHost(
+      method === "DeployToken" && provider !== "GitLab",
+      "Use another method. If the host is GitLab, set git.provider.",
+    ),
+    [
+      git.auth.register && !hasDeployKeys(provider),
+      "git.auth.register",
+      `Garboard cannot add deploy keys on ${host}.`,
+      `Add the key by hand, and remove git.auth.register. ${nameIt}`,
+    ],
     wrongHost(method === "GitHubApp" && provider !== "GitHub", "Use DeployKey, Token or SshKey."),
     wrongHost(
       method === "AzureWorkloadIdentity" && provider !== "AzureDevOps",

@@ -18,6 +18,7 @@ export interface Login {
 interface Sending {
   readonly body?: object;
   readonly contentType?: string;
+  readonly accept?: string;
   readonly onlyReads?: boolean;
 }
 
@@ -53,8 +54,13 @@ export class HostApi {
   }
 
   /** Undefined where the host answers 404. */
-  async find<Body>(path: string, schema: z.ZodType<Body>, purpose: Purpose): Promise<Body | undefined> {
-    const response = await this.#exchange("GET", path, {});
+  async find<Body>(
+    path: string,
+    schema: z.ZodType<Body>,
+    purpose: Purpose,
+    accept?: string,
+  ): Promise<Body | undefined> {
+    const response = await this.#exchange("GET", path, { accept });
     return response.status === 404 ? undefined : this.parse(this.#accepted(response, purpose), schema, purpose);
   }
 
@@ -97,12 +103,13 @@ export class HostApi {
     throw apiFault(response, this.#login.repository, this.#login.token, purpose);
   }
 
-  #exchange(method: Method, path: string, { body, contentType = "application/json", onlyReads }: Sending) {
+  #exchange(method: Method, path: string, sending: Sending) {
+    const { body, contentType = "application/json", accept = "application/json", onlyReads } = sending;
     const { context, ca, repository } = this.#login;
     return context.http.send({
       method,
       url: this.#base + path,
-      headers: { accept: "application/json", ...(body && { "content-type": contentType }) },
+      headers: { accept, ...(body && { "content-type": contentType }) },
       body: body && JSON.stringify(body),
       onlyReads,
       tls: ca ? { ca } : undefined,

@@ -32,12 +32,13 @@ export class Gitea extends RestForge implements Forge {
     return { cause: "Gitea reports user_can_push: false for this token.", certain: true };
   }
 
-  async hasTeam(name: string): Promise<boolean> {
-    return (await this.api.find(this.#team(name), z.unknown(), this.to("show the teams of"))) !== undefined;
+  /** Here a permission belongs to the team, and is the same for all its repositories. So any access will do. */
+  async permissionOf({ name, permission }: Team): Promise<string | undefined> {
+    const found = await this.api.find(this.#team(name), z.unknown(), this.to("show the teams of"));
+    return found === undefined ? undefined : permission;
   }
 
-  /** Here a permission belongs to the team, and is the same for all its repositories. */
-  async addTeam({ name }: Team): Promise<void> {
+  async setTeam({ name }: Team): Promise<void> {
     await this.api.send("PUT", this.#team(name), this.to(`give the team ${name} access to`));
   }
 

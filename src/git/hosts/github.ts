@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { deployKeysDisabled } from "../faults.ts";
-import type { BranchRule, Forge, Team, Visibility } from "../host.ts";
+import { type BranchRule, type Forge, type Team, teamPermissions, type Visibility } from "../host.ts";
 import { ownerAndName, type Repository } from "../repository.ts";
 import { HostApi, type Login } from "./api.ts";
 import { unlessDenied } from "./api-faults.ts";
@@ -9,6 +9,9 @@ import { RestForge } from "./rest-forge.ts";
 
 const meta = z.object({ ssh_keys: z.array(z.string().regex(/^[\w@.-]+ [A-Za-z0-9+/=]+$/)).optional() });
 const organisation = z.object({ deploy_keys_enabled_for_repositories: z.boolean().nullish() });
+const teamAccess = z.object({ permissions: z.record(z.string(), z.boolean()).default({}) }).nullable();
+// With any other media type, a team that has access gets 204 and no body.
+const withPermissions = "application/vnd.github.v3.repository+json";
 
 export function apiBase({ scheme, host }: Pick<Repository, "scheme" | "host">): string {
   return host === "github.com" || host.endsWith(".ghe.com") ? `https://api.${host}` : `${scheme}://${host}/api/v3`;
@@ -53,11 +56,14 @@ export class GitHub extends RestForge implements Forge {
     throw deployKeysDisabled(this.repository.host, `The organisation ${owner} has deploy keys turned off.`);
   }
 
-  async hasTeam(name: string): Promise<boolean> {
-    return (await this.api.find(this.#team(name), z.unknown(), this.to("show the teams of"))) !== undefined;
+  async permissionOf({ name }: Team): Promise<string | undefined> {
+    const found = await this.api.find(this.#team(name), teamAccess, this.to("show the teams of"), withPermissions);
+    return found === undefined
+      ? undefined
+      : (teamPermissions.findLast((level) => found?.permissions[level]) ?? "unknown");
   }
 
-  async addTeam({ name, permission }: Team): Promise<void> {
+  async setTeam({ name, permission }: Team): Promise<void> {
     await this.api.send("PUT", this.#team(name), this.to(`give the team ${name} access to`), { body: { permission } });
   }
 

@@ -1,11 +1,18 @@
 import { z } from "zod";
-import type { BranchRule, Forge, Team, Visibility } from "../host.ts";
+import { type BranchRule, type DeployToken, type Forge, type Team, teamPermissions, type Visibility } from "../host.ts";
 import { ownerAndName } from "../repository.ts";
 import { HostApi, type Login } from "./api.ts";
 import { RestForge } from "./rest-forge.ts";
 
 const numbered = z.object({ id: z.number() });
-const shares = z.object({ shared_with_groups: z.array(z.object({ group_id: z.number() })).default([]) });
+const share = z.object({ group_id: z.number(), group_access_level: z.number() });
+const shares = z.object({ shared_with_groups: z.array(share).default([]) });
+const deployToken = numbered.extend({
+  name: z.string(),
+  username: z.string(),
+  revoked: z.boolean().optional(),
+  expired: z.boolean().optional(),
+});
 // Reporter, Developer, Maintainer and Owner.
 const accessLevels = { pull: 20, triage: 20, push: 30, maintain: 40, admin: 50 };
 
@@ -36,16 +43,45 @@ export class GitLab extends RestForge implements Forge {
       : undefined;
   }
 
-  async hasTeam(name: string): Promise<boolean> {
-    const { shared_with_groups } = await this.api.repository(this.home, shares);
-    const id = await this.#groupId(name);
-    return shared_with_groups.some((group) => group.group_id === id);
+  async permissionOf({ name, permission }: Team): Promise<string | undefined> {
+    const level = await this.#levelOf(await this.#groupId(name));
+    if (level === undefined) return undefined;
+    return [permission, ...teamPermissions].find((one) => accessLevels[one] === level) ?? `access level ${level}`;
   }
 
-  async addTeam({ name, permission }: Team): Promise<void> {
+  /** A share cannot be changed, so one that is there goes first. */
+  async setTeam({ name, permission }: Team): Promise<void> {
     const purpose = this.to(`give the group ${name} access to`);
-    const body = { group_id: await this.#groupId(name), group_access: accessLevels[permission] };
+    const id = await this.#groupId(name);
+    if ((await this.#levelOf(id)) !== undefined) await this.api.send("DELETE", `${this.home}/share/${id}`, purpose);
+    const body = { group_id: id, group_access: accessLevels[permission] };
     await this.api.send("POST", `${this.home}/share`, purpose, { body });
+  }
+
+  /** Those that still work. */
+  async listDeployTokens(): Promise<DeployToken[]> {
+    const path = `${this.home}/deploy_tokens?active=true&per_page=100`;
+    const found = await this.api.list(path, z.array(deployToken), this.to("list the deploy tokens of"));
+    return found.flatMap(({ id, name, username, revoked, expired }) =>
+      revoked || expired ? [] : { id, title: name, username },
+    );
+  }
+
+  /** Only this answer ever shows the token. */
+  async addDeployToken(name: string): Promise<{ username: string; token: string }> {
+    const purpose = this.to("add a deploy token to");
+    const body = { name, scopes: ["read_repository"] };
+    const response = await this.api.send("POST", `${this.home}/deploy_tokens`, purpose, { body });
+    return this.api.parse(response, z.object({ username: z.string(), token: z.string() }), purpose);
+  }
+
+  async removeDeployToken(id: number): Promise<void> {
+    await this.api.send("DELETE", `${this.home}/deploy_tokens/${id}`, this.to("remove a deploy token of"));
+  }
+
+  async #levelOf(groupId: number): Promise<number | undefined> {
+    const { shared_with_groups } = await this.api.repository(this.home, shares);
+    return shared_with_groups.find((group) => group.group_id === groupId)?.group_access_level;
   }
 
   async #groupId(name: string): Promise<number> {

@@ -7,6 +7,7 @@ import { hostKeyChanged, keyTypes, typeOf } from "../known-hosts.ts";
 import type { GitChannel, GitService } from "../remote.ts";
 import { type Repository, type SshEndpoint, sshUrl } from "../repository.ts";
 import { fingerprintOf } from "../ssh-key.ts";
+import { noAgent, type SshAgent } from "./agent.ts";
 import { requirePrivateKey } from "./private-key.ts";
 
 const handshakeMs = 20_000;
@@ -37,24 +38,17 @@ export async function scanHostKeys(endpoint: SshEndpoint, context: Context): Pro
 
 export async function openChannel(
   repository: Repository,
-  key: SshKey,
+  key: SshKey | SshAgent,
   trusted: readonly string[],
   service: GitService,
   context: Context,
 ): Promise<GitChannel> {
   const { ssh } = repository;
-  const { openssh, publicKey } = requirePrivateKey(key);
-  const login = { privateKey: openssh };
+  const login = "socket" in key ? { agent: key.socket } : { privateKey: requirePrivateKey(key).openssh };
   const { client, shown, error } = await shakeHands(ssh, [...new Set(trusted.map(typeOf))], trusted, login, context);
   if (shown && !trusted.includes(shown)) throw new ProblemError(hostKeyChanged(ssh, trusted, [shown]));
-  if (error?.level === "client-authentication") {
-    throw new ProblemError({
-      code: "git-denied",
-      message: `${ssh.host} does not accept the key in ${key.source} for the user ${ssh.user}.`,
-      cause: `The key's fingerprint is ${fingerprintOf(publicKey.line)}.`,
-      fix: `Check the SSH user, and give this key access to the repository: ${publicKey.line}`,
-    });
-  }
+  if (error?.level === "agent") throw noAgent(error.message);
+  if (error?.level === "client-authentication") throw denied(ssh, key);
   if (error) throw unreachable(ssh, error);
   const path = decodeURIComponent(new URL(sshUrl(repository)).pathname).replace(/^\/~/, "~");
   const stream = await new Promise<ClientChannel>((resolve, reject) => {
@@ -78,7 +72,7 @@ async function shakeHands(
   endpoint: SshEndpoint,
   types: readonly string[],
   trusted: readonly string[],
-  login: Pick<ConnectConfig, "privateKey">,
+  login: Pick<ConnectConfig, "privateKey" | "agent">,
   { session, signal }: Context,
 ): Promise<Handshake> {
   const dialling = AbortSignal.any([signal, AbortSignal.timeout(handshakeMs)]);
@@ -94,12 +88,36 @@ async function shakeHands(
   };
   const algorithms = { serverHostKey: algorithmsFor(types) as ServerHostKeyAlgorithm[] };
   const error = await new Promise<Error | undefined>((resolve) => {
-    client.on("ready", () => resolve(undefined)).on("error", resolve);
+    // When the agent will not sign with one key, the next is tried.
+    let agentFault: Error | undefined;
+    client.on("ready", () => resolve(undefined));
+    client.on("error", (fault) => {
+      if (fault.level === "agent") agentFault = fault;
+      else resolve(fault.level === "client-authentication" ? (agentFault ?? fault) : fault);
+    });
     client.on("close", () => resolve(new Error("The host closed the connection.")));
     client.connect({ ...login, sock, username: endpoint.user, algorithms, hostVerifier, readyTimeout: handshakeMs });
   });
   if (error) sock.destroy();
   return { client, shown, error };
+}
+
+function denied({ host, user }: SshEndpoint, key: SshKey | SshAgent): ProblemError {
+  if ("socket" in key) {
+    const message = `${host} accepts none of the SSH agent's keys for the user ${user}.`;
+    return new ProblemError({
+      code: "git-denied",
+      message,
+      fix: "Check the SSH user, and that `ssh-add -l` lists a key with access.",
+    });
+  }
+  const { line } = requirePrivateKey(key).publicKey;
+  return new ProblemError({
+    code: "git-denied",
+    message: `${host} does not accept the key in ${key.source} for the user ${user}.`,
+    cause: `The key's fingerprint is ${fingerprintOf(line)}.`,
+    fix: `Check the SSH user, and give this key access to the repository: ${line}`,
+  });
 }
 
 function unreachable({ host, port }: SshEndpoint, error: unknown): TransientError {

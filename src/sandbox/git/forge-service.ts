@@ -51,8 +51,12 @@ export function forgeService(forge: Forge, front: Front = {}): Service {
       ...(hostVariable && { [hostVariable]: host }),
     }),
     inventory: () =>
-      [...forge.repositories].flatMap(([path, { deployKeys }]) =>
-        [...deployKeys.keys()].map((id) => ({ type: `${product}/deploy-key`, id: `${host}/${path}/keys/${id}` })),
-      ),
+      [...forge.repositories].flatMap(([path, { deployKeys, deployTokens }]) => [
+        ...[...deployKeys.keys()].map((id) => ({ type: `${product}/deploy-key`, id: `${host}/${path}/keys/${id}` })),
+        ...[...deployTokens.keys()].map((id) => ({
+          type: `${product}/deploy-token`,
+          id: `${host}/${path}/deploy_tokens/${id}`,
+        })),
+      ]),
   };
 }

@@ -16,6 +16,14 @@ export interface PublicKey {
   readOnly: boolean;
 }
 
+export interface DeployToken {
+  readonly id: number;
+  readonly name: string;
+  readonly username: string;
+  readonly token: string;
+  readonly scopes: readonly string[];
+}
+
 export interface HostedRepository {
   readonly id: number;
   readonly owner: string;
@@ -25,6 +33,7 @@ export interface HostedRepository {
   readonly defaultBranch: string;
   readonly storage: Repository;
   readonly deployKeys: Map<number, PublicKey>;
+  readonly deployTokens: Map<number, DeployToken>;
   /** The branch that refuses every push. */
   lockedBranch?: string;
 }
@@ -55,10 +64,14 @@ export class Forge implements GitAccess {
     this.token = `${profile.tokenPrefix ?? ""}${randomBytes(20).toString("hex")}`;
   }
 
+  nextId(): number {
+    return ++this.#lastId;
+  }
+
   /** Undefined when the name is taken. */
   async create(owner: string, name: string, creation: Creation, copyOf?: Repository) {
     const { isPrivate, withReadme, defaultBranch = "main" } = creation;
-    const id = ++this.#lastId;
+    const id = this.nextId();
     const directory = join(this.directory, this.profile.host, `${id}.git`);
     const storage = await (copyOf?.copy(directory) ??
       (withReadme ? Repository.withReadme(directory, `# ${name}\n`) : Repository.create(directory)));
@@ -74,6 +87,7 @@ export class Forge implements GitAccess {
       defaultBranch,
       storage,
       deployKeys: new Map(),
+      deployTokens: new Map(),
     };
     this.repositories.set(path.toLowerCase(), repository);
     return repository;
@@ -85,7 +99,7 @@ export class Forge implements GitAccess {
 
   addKey(keys: Map<number, PublicKey>, key: string, title: string, readOnly = false): PublicKey {
     const added = {
-      id: ++this.#lastId,
+      id: this.nextId(),
       key,
       title,
       readOnly,
@@ -113,6 +127,11 @@ export class Forge implements GitAccess {
     const repository = this.repository(path);
     const readable = program === "upload-pack" && repository?.isPrivate === false;
     if (!credential) return readable ? repository.storage : { status: 401, message: wording.anonymous };
+    if (repository && readsWithDeployToken(repository, credential)) {
+      return program === "upload-pack"
+        ? repository.storage
+        : { status: 403, message: "You are not allowed to upload code." };
+    }
     const tokens = presentedTokens(credential);
     const isUser = tokens.includes(this.token);
     if (!isUser && !tokens.some((token) => this.isAppToken(token))) return { status: 401, message: wording.badToken };
@@ -131,6 +150,14 @@ export class Forge implements GitAccess {
     if (!held) return { status: 404, message: missingOverSsh };
     return program === "receive-pack" && held.readOnly ? { status: 403, message: readOnlyKey } : repository.storage;
   }
+}
+
+function readsWithDeployToken({ deployTokens }: HostedRepository, credential: HttpCredential): boolean {
+  if ("bearer" in credential) return false;
+  return [...deployTokens.values()].some(
+    ({ username, token, scopes }) =>
+      username === credential.username && token === credential.password && scopes.includes("read_repository"),
+  );
 }
 
 export const findKey = (keys: Map<number, PublicKey>, key: string) => [...keys.values()].find((one) => one.key === key);

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { type HostedRepository, organization } from "../git/forge.ts";
-import { type Answer, created, isRepositoryName, ok, type Routes, route, withBody } from "../git/rest.ts";
+import { type Answer, created, isRepositoryName, noContent, ok, type Routes, route, withBody } from "../git/rest.ts";
 import { deployKeyRoutes } from "./deploy-keys.ts";
+import { deployTokenRoutes } from "./deploy-tokens.ts";
 import { type Call, failure, invalidField, notFound, page } from "./responses.ts";
 
 export const login = "acme-admin";
@@ -79,6 +80,13 @@ const share = (call: Call, { id, storage }: HostedRepository) =>
     return created({ project_id: id, group_id, group_access });
   });
 
+function unshare({ storage }: HostedRepository, groupId: number) {
+  const shares = sharesByProject.get(storage) ?? [];
+  const others = shares.filter((one) => one.group_id !== groupId);
+  sharesByProject.set(storage, others);
+  return others.length < shares.length ? noContent : notFound("Group Link");
+}
+
 /** The default branch is always protected, but Maintainers can push to it unless it is locked. */
 function branchRoutes(call: Call, { storage, defaultBranch, lockedBranch }: HostedRepository): Routes {
   const maintainers = [{ access_level: 40, access_level_description: "Maintainers" }];
@@ -115,7 +123,9 @@ export function serveProject(call: Call, id: string, rest: string): Answer | und
   const routes = {
     "GET ": async () => ok(await describe(call, project)),
     "POST /share": () => share(call, project),
+    "DELETE /share/:": (group: string) => unshare(project, Number(group)),
     ...deployKeyRoutes(call, project),
+    ...deployTokenRoutes(call, project),
     ...branchRoutes(call, project),
   };
   return route(routes, call.request.method, rest);

@@ -1,5 +1,5 @@
 import { isIP } from "node:net";
-import { type Fields, textAt } from "./documents.ts";
+import { type Fields, isSet, textAt } from "./documents.ts";
 import type { Seeding } from "./seeding.ts";
 
 export interface GitAddress {
@@ -38,9 +38,8 @@ export function servedAddress(seeding: Seeding, git: Fields): GitAddress {
   const host = url.hostname.toLowerCase().replace(/^(www|ssh|altssh)\.(?=git(hub|lab)\.com$)/, "");
   const ssh = sshOf(seeding, git) ?? (overSsh ? url : new URL(`ssh://${host}`));
   const named = Object.entries(providers).find(([, pattern]) => pattern.test(host))?.[0];
-  const needsApi = ["DeployKey", "GitHubApp"].includes(textAt(git, "auth.method") ?? "DeployKey");
   return {
-    provider: textAt(git, "provider") ?? named ?? (needsApi ? "GitHub" : "Git"),
+    provider: textAt(git, "provider") ?? named ?? providerByMethod(git),
     host,
     site: url.port && !overSsh ? `${host}:${url.port}` : host,
     ssh: { user: ssh.username || "git", endpoint: `${ssh.hostname.toLowerCase()}:${ssh.port || 22}` },
@@ -50,6 +49,12 @@ export function servedAddress(seeding: Seeding, git: Fields): GitAddress {
       .filter(Boolean)
       .map(decodeURIComponent),
   };
+}
+
+function providerByMethod(git: Fields): string {
+  const method = textAt(git, "auth.method") ?? "DeployKey";
+  if (method === "DeployToken") return "GitLab";
+  return ["DeployKey", "GitHubApp"].includes(method) || isSet(git, "auth.register") ? "GitHub" : "Git";
 }
 
 function sshOf(seeding: Seeding, git: Fields): URL | undefined {

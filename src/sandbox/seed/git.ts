@@ -64,9 +64,11 @@ async function devOpsRepository(seeding: Seeding, git: Fields, { segments }: Git
   return (await organization?.addRepository(name, `# ${name}\n`))?.storage;
 }
 
-/** The sandbox's hosts have keys and teams of their own. */
+/** The sandbox's hosts have keys and teams of their own, and know no key of the user's agent. */
 function leaveOutTheUnknowable(seeding: Seeding, manifest: Fields, git: Fields): void {
-  for (const field of ["hostKeys", "teams"].filter((name) => fieldsAt(git, name)?.length)) {
+  for (const field of ["hostKeys", "teams", "sshAgent"].filter(
+    (name) => git[name] === true || fieldsAt(git, name)?.length,
+  )) {
     delete git[field];
     seeding.replaced.add(`${titleOf(manifest)}: git.${field}, by nothing`);
   }

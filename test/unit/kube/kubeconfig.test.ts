@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { openKubeconfig } from "../../../src/kube/kubeconfig.ts";
+import { overriddenKubeconfig } from "../../../src/kube/kubeconfig-overrides.ts";
 import { Redactor } from "../../../src/net/redactor.ts";
 
 const root = mkdtempSync(join(tmpdir(), "garboard-test-"));
@@ -66,4 +67,49 @@ test.each([
   [{ text: kubeconfig({ token: "t" }), context: "b" }, "kubeconfig-invalid"],
 ])("a tenant's kubeconfig is refused: %#", async (choice, code) => {
   await expect(openKubeconfig(choice, access(false))).rejects.toMatchObject({ problems: [{ code }] });
+});
+
+test("flags change the context as kubectl's do, and the file's paths still start from the file", async () => {
+  file("token", "from-a-file\n");
+  const users = [{ name: "b", user: { tokenFile: "token", as: "nobody" } }];
+  const KUBECONFIG = [
+    file("own", kubeconfig({ token: "a" }, { "tls-server-name": "old" })),
+    file("other", JSON.stringify({ users })),
+  ].join(delimiter);
+  const open = async (flags) => {
+    const text = await overriddenKubeconfig(flags, { KUBECONFIG });
+    const { server, tls, credential } = await (await openKubeconfig({ text }, access(true))).connect();
+    return [server, tls, await credential.headers()];
+  };
+  expect(await overriddenKubeconfig({ context: "a", insecureSkipTlsVerify: false }, { KUBECONFIG })).toBeUndefined();
+  expect(await open({ server: "new.example:6443", token: "t" })).toEqual([
+    "https://new.example:6443",
+    {},
+    { authorization: "Bearer t" },
+  ]);
+  expect(
+    await open({
+      user: "b",
+      as: "zoë",
+      asGroup: ["a,b", "c"],
+      asUserExtra: ["acme.example/k=1", "acme.example/k=x=y"],
+    }),
+  ).toEqual([
+    "https://kube.example",
+    { servername: "old" },
+    {
+      authorization: "Bearer from-a-file",
+      "impersonate-user": ["zo\u00c3\u00ab"],
+      "impersonate-group": ["a,b", "c"],
+      "impersonate-extra-acme.example%2Fk": ["1", "x=y"],
+    },
+  ]);
+  for (const flags of [
+    { asGroup: ["a"] },
+    { as: "a\r\nb: c" },
+    { cluster: "missing" },
+    { context: "missing", server: "a" },
+  ]) {
+    await expect(open(flags)).rejects.toMatchObject({ problems: [{ code: "kubeconfig-invalid" }] });
+  }
 });

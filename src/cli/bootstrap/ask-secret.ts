@@ -1,0 +1,13 @@
+import { createInterface } from "node:readline";
+
+/** One line of standard input, which a terminal does not show. Undefined when none comes. */
+export async function askSecret(variable: string, timeoutMs: number | undefined): Promise<string | undefined> {
+  const signal = timeoutMs ? AbortSignal.timeout(timeoutMs) : undefined;
+  const lines = createInterface({ input: process.stdin, terminal: process.stdin.isTTY === true, signal });
+  process.stderr.write(`${variable} is not set. Enter its value: `);
+  const { value } = await lines[Symbol.asyncIterator]().next();
+  lines.close();
+  process.stdin.destroy();
+  process.stderr.write("\n");
+  return (value as string | undefined)?.trim() || undefined;
+}

@@ -1,0 +1,36 @@
+import { askSecret } from "./ask-secret.ts";
+import type { BootstrapFlags, Subcommand } from "./flags.ts";
+
+export const forges = {
+  github: { provider: "GitHub", home: "github.com", setting: "GITHUB_SERVER_URL", token: "GITHUB_TOKEN" },
+  gitlab: { provider: "GitLab", home: "gitlab.com", setting: "GITLAB_HOST", token: "GITLAB_TOKEN" },
+  gitea: { provider: "Gitea", home: "gitea.com", setting: "GITEA_HOST", token: "GITEA_TOKEN" },
+} as const;
+
+export type Forge = keyof typeof forges;
+
+export function siteOf(forge: Forge, { hostname }: BootstrapFlags): string {
+  const host = (hostname || forges[forge].home).replace(/\/+$/, "");
+  return host.includes("://") ? host : `https://${host}`;
+}
+
+/** --hostname is the user's word for where the token belongs. */
+export function bindingFor(subcommand: Subcommand, flags: BootstrapFlags): Record<string, string> {
+  if (subcommand === "git") return {};
+  const { setting, home } = forges[subcommand];
+  const site = siteOf(subcommand, flags);
+  return site === `https://${home}` ? {} : { [setting]: site };
+}
+
+/** Puts the token, and the host that it is for, in this process's environment. */
+export async function bindToken(forge: Forge, flags: BootstrapFlags): Promise<void> {
+  const { env } = process;
+  const binding = bindingFor(forge, flags);
+  // GH_TOKEN is another tool's, and stays with github.com.
+  if (binding.GITHUB_SERVER_URL) delete env.GH_TOKEN;
+  Object.assign(env, binding);
+  const { token } = forges[forge];
+  const others = binding.GITHUB_SERVER_URL ? ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"] : ["GH_TOKEN"];
+  if ([token, ...(forge === "github" ? others : [])].some((name) => env[name]?.trim())) return;
+  env[token] = (await askSecret(token, flags.timeout)) ?? "";
+}
