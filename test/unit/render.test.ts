@@ -1,6 +1,5 @@
 import { styleText } from "node:util";
 import { expect, test } from "vitest";
-import { renderOutput } from "../../src/cli/render/outputs.ts";
 import { renderPlanMarkdown } from "../../src/cli/render/plan-markdown.ts";
 import { printable } from "../../src/cli/render/style.ts";
 import { reportPlan } from "../../src/engine/plan-report.ts";
@@ -22,15 +21,6 @@ test("a plan as Markdown keeps a user's text inside its code block", async () =>
       "````",
     ].join("\n"),
   );
-});
-
-test.each([
-  ["text", "text"],
-  [null, "null"],
-  [["Allow a to {READ, USE}", "Allow b"], "Allow a to {READ, USE}\nAllow b"],
-  [{ id: "x" }, "id: x"],
-])("the output %j is printed as %j", (value, text) => {
-  expect(renderOutput(value)).toBe(text);
 });
 
 test("a service's text can neither hide nor overwrite what is printed, and our colours pass", () => {

@@ -6,7 +6,7 @@ import { readOutputs } from "../../engine/inspect.ts";
 import type { OutputRecord } from "../../engine/outputs.ts";
 import { type Invocation, invoke } from "../invocation.ts";
 import type { CommonOptions } from "../options.ts";
-import { renderOutput } from "../render/outputs.ts";
+import { renderOutputs } from "../render/outputs.ts";
 import { findKind, findManifest, usageProblem } from "../targets.ts";
 
 export interface OutputOptions extends CommonOptions {
@@ -18,7 +18,7 @@ export function output(target: string, field: string | undefined, options: Outpu
     const outputs = await read(invocation, target, options);
     const value = field?.split(".").reduce(child, outputs as unknown) ?? (field ? null : outputs);
     if (options.json) invocation.printJson(value);
-    else invocation.print(renderOutput(value));
+    else invocation.print(isRecord(value) ? renderOutputs(value) : String(value));
     return 0;
   });
 }
