@@ -1,5 +1,6 @@
 import { generateKeyPair, type KeyObject } from "node:crypto";
 import { promisify } from "node:util";
+import { newRsaKeys } from "../core/rsa.ts";
 
 export interface HostKey {
   /** In OpenSSH's format. */
@@ -34,11 +35,7 @@ export async function publicKeyIn(line: string): Promise<string | undefined> {
 
 /** Made by node:crypto, because about one in 256 of the ed25519 keys that ssh2 makes is corrupt. */
 function createHostKeys(): Promise<HostKey[]> {
-  const pairs = [
-    generate("ed25519", undefined),
-    generate("ec", { namedCurve: "P-256" }),
-    generate("rsa", { modulusLength: 2048 }),
-  ];
+  const pairs = [generate("ed25519", undefined), generate("ec", { namedCurve: "P-256" }), newRsaKeys()];
   return Promise.all(pairs.map(async (pair) => inSshFormats((await pair).privateKey)));
 }
 

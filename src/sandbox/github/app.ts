@@ -1,8 +1,8 @@
-import { generateKeyPair, type KeyObject, randomBytes, verify } from "node:crypto";
+import { type KeyObject, randomBytes, verify } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { parseJson } from "../core/json.ts";
+import { newRsaKeys } from "../core/rsa.ts";
 import { organization } from "../git/forge.ts";
 import { created, ok, type Routes } from "../git/rest.ts";
 import { type Call, failure, notFound, page } from "./responses.ts";
@@ -26,7 +26,7 @@ const installation = {
 const undecodable = "A JSON web token could not be decoded";
 
 export async function createApp(directory: string): Promise<App> {
-  const { publicKey, privateKey } = await promisify(generateKeyPair)("rsa", { modulusLength: 2048 });
+  const { publicKey, privateKey } = await newRsaKeys();
   const file = join(directory, "github-app.pem");
   await writeFile(file, privateKey.export({ type: "pkcs1", format: "pem" }), { mode: 0o600 });
   const environment = {
