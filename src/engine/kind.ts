@@ -12,6 +12,8 @@ export interface Description {
   /** As a user would write it: references by `id`, and defaults left out. */
   readonly spec: Readonly<Record<string, unknown>>;
   readonly owner?: Marker;
+  /** What could not be read, so that `spec` may lack it. */
+  readonly warnings?: readonly Problem[];
 }
 
 /** The main object of some manifest: the one whose id `describe` takes. Copied markers are not listed. */

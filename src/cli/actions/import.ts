@@ -17,6 +17,7 @@ export function importObject(kindName: string | undefined, options: ImportOption
     const document = documentFor(kind.name, description);
     if (options.json) invocation.printJson(document);
     else invocation.print(toYaml([document]).trimEnd());
+    invocation.warn(description.warnings ?? []);
     invocation.tell(
       "Nothing was changed. Save this, review `garboard plan -f FILE --adopt`, then apply it with --adopt.",
     );

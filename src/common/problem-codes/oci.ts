@@ -30,8 +30,8 @@ export const oci = {
   ],
   "oci-not-offered": ["The version, shape, image or domain is not on offer.", "Choose one that is listed."],
   "oci-permission-unknown": [
-    "The caller may not list something, so a dropped policy could stay.",
-    "Allow the caller to inspect policies.",
+    "The caller may not list something, so a dropped policy could stay, or an import or a check is incomplete.",
+    "Allow the caller to inspect what is named.",
   ],
   "oci-region-unsubscribed": ["The tenancy is not subscribed to the region.", "Subscribe, or choose another."],
   "oci-sign-in-failed": ["OCI refused the signature.", "Check the key, its fingerprint and this machine's clock."],

@@ -18,27 +18,26 @@ export interface Whereabouts {
   readonly recorded: readonly string[] | undefined;
 }
 
-export async function derivedPolicies(
-  api: Api,
-  { anchor, named, recorded = [] }: Whereabouts,
-  warn: (problem: Problem) => void,
-) {
+/** `hidden` are the compartments that refused a listing, and `unplaced` the marks that fit none that the caller sees. */
+export async function derivedPolicies(api: Api, { anchor, named, recorded = [] }: Whereabouts) {
   const { tenancyId } = api.account;
   const known = new Set([anchor.compartmentId, ...named.flatMap((id) => id ?? [])]);
-  const marks = recorded.filter(
-    (mark) => mark !== addonClaim && ![...known].some((id) => compartmentMark(id) === mark),
-  );
+  const unplaced = () =>
+    recorded.filter((mark) => mark !== addonClaim && ![...known].some((id) => compartmentMark(id) === mark));
+  const marks = unplaced();
   if (marks.length > 0) {
     const query = { compartmentId: tenancyId, compartmentIdInSubtree: "true", accessLevel: "ACCESSIBLE" };
     const all = [tenancyId, ...(await api.listLive<Item>("compartments", query)).map(({ id }) => id)];
     for (const id of all) if (marks.includes(compartmentMark(id))) known.add(id);
   }
-  const listings = [...known].map(async (compartmentId) => {
-    const listed = await api.listLive<Policy>("policies", { compartmentId }).catch(unlessHidden);
-    if (!listed) warn(unsearchable(compartmentId));
-    return listed ?? [];
-  });
-  return (await Promise.all(listings)).flat().filter(({ name }) => name.endsWith(suffixOf(anchor)));
+  const listings = await Promise.all(
+    [...known].map((compartmentId) => api.listLive<Policy>("policies", { compartmentId }).catch(unlessHidden)),
+  );
+  return {
+    policies: listings.flatMap((listed) => listed ?? []).filter(({ name }) => name.endsWith(suffixOf(anchor))),
+    hidden: [...known].filter((_, index) => !listings[index]),
+    unplaced: unplaced(),
+  };
 }
 
 /** Finds a cluster's policies and dynamic group, so that one which it no longer needs is removed. */
@@ -48,7 +47,8 @@ export const listDerived: Sweep<Whereabouts & { readonly writesIam: boolean }>["
   warn,
 ) => {
   const api = await homeIdentity(context);
-  const policies = await derivedPolicies(api, where, where.writesIam ? warn : () => {});
+  const { policies, hidden } = await derivedPolicies(api, where);
+  if (where.writesIam) for (const compartmentId of hidden) warn(unsearchable(compartmentId));
   // A caller who may not list dynamic groups cannot have made one.
   const groups = await api
     .listLive<Item>("dynamicGroups", { compartmentId: api.account.tenancyId })

@@ -1,6 +1,6 @@
 import type { models } from "oci-core";
 import { ProblemError } from "../../common/problem.ts";
-import type { Check } from "../../engine/check.ts";
+import { type Check, undecided } from "../../engine/check.ts";
 import type { Context } from "../../engine/session.ts";
 import { unlessHidden } from "../api/error.ts";
 import { apiFor } from "../api/regions.ts";
@@ -13,16 +13,20 @@ type Balancer = Item & { readonly subnetIds?: string[]; readonly subnetId?: stri
 
 const titled = (item: Item) => `${nameOf(item)} (${item.id})`;
 
+/** Undefined stands for a listing that the caller may not see. */
+type Listing<Entry> = Entry[] | undefined;
+
+function listBalancers(region: string, { compartmentId }: Subnet, context: Context): Promise<Listing<Balancer>[]> {
+  const listings = (["loadBalancer", "networkLoadBalancer"] as const).map(async (service) =>
+    (await apiFor(context, service, region)).listLive<Balancer>(`${service}s`, { compartmentId }).catch(unlessHidden),
+  );
+  return Promise.all(listings);
+}
+
 /** Kubernetes makes these for Services, and they outlive their cluster. */
-async function loadBalancerProblems(region: string, subnet: Subnet, context: Context) {
-  const listings = (["loadBalancer", "networkLoadBalancer"] as const).map(async (service) => {
-    const api = await apiFor(context, service, region);
-    return (
-      (await api.listLive<Balancer>(`${service}s`, { compartmentId: subnet.compartmentId }).catch(unlessHidden)) ?? []
-    );
-  });
-  return (await Promise.all(listings))
-    .flat()
+function loadBalancerProblems(subnet: Subnet, listings: readonly Listing<Balancer>[]) {
+  return listings
+    .flatMap((listed) => listed ?? [])
     .filter((balancer) => (balancer.subnetIds ?? [balancer.subnetId]).includes(subnet.id) && !isLeaving(balancer))
     .map((balancer) => ({
       code: "subnet-in-use",
@@ -33,7 +37,7 @@ async function loadBalancerProblems(region: string, subnet: Subnet, context: Con
 
 /** After a refused delete: throws for what will not leave by itself, and otherwise says what is still there. */
 export async function describeOccupants(region: string, subnet: Subnet, context: Context): Promise<string | undefined> {
-  const problems = await loadBalancerProblems(region, subnet, context);
+  const problems = loadBalancerProblems(subnet, await listBalancers(region, subnet, context));
   if (problems.length > 0) throw new ProblemError(...problems);
   const api = await apiFor(context, "network", region);
   const addresses = await api.list<models.PrivateIp>(["privateIps"], { subnetId: subnet.id }).catch(unlessHidden);
@@ -53,21 +57,30 @@ export async function checkVacant(
   const oke = await apiFor(context, "oke", region);
   const checks = subnets.map(async (subnet): Promise<Check[]> => {
     const { compartmentId, id } = subnet;
-    const clusters = (await oke.listLive<OkeCluster>("clusters", { compartmentId }).catch(unlessHidden)) ?? [];
-    const pools =
-      (await oke.listLive<Item & { clusterId: string }>("nodePools", { compartmentId }).catch(unlessHidden)) ?? [];
-    const users = clusters
+    const clusters = await oke.listLive<OkeCluster>("clusters", { compartmentId }).catch(unlessHidden);
+    const pools = await oke.listLive<Item & { clusterId: string }>("nodePools", { compartmentId }).catch(unlessHidden);
+    const balancers = await listBalancers(region, subnet, context);
+    const users = (clusters ?? [])
       .filter((cluster) => !removing.has(cluster.id) && !isLeaving(cluster))
       .filter((cluster) =>
-        JSON.stringify([cluster, pools.filter((pool) => pool.clusterId === cluster.id)]).includes(`"${id}"`),
+        JSON.stringify([cluster, pools?.filter((pool) => pool.clusterId === cluster.id)]).includes(`"${id}"`),
       )
       .map((cluster) => ({
         code: "subnet-in-use",
         message: `Cluster ${titled(cluster)} uses this network, and is not removed in this run.`,
         fix: "Destroy the cluster first.",
       }));
-    const problems = [...users, ...(await loadBalancerProblems(region, subnet, context))];
-    return verdict("subnet vacant", problems);
+    const problems = [...users, ...loadBalancerProblems(subnet, balancers)];
+    const isUnknown = problems.length === 0 && [clusters, pools, ...balancers].includes(undefined);
+    return isUnknown ? [undecided("subnet vacant", unsearchable(subnet))] : verdict("subnet vacant", problems);
   });
   return (await Promise.all(checks)).flat();
+}
+
+function unsearchable(subnet: Subnet) {
+  return {
+    code: "oci-permission-unknown",
+    message: `The caller may not list all clusters, pools and load balancers, so subnet ${nameOf(subnet)} may still be in use.`,
+    fix: `Allow the caller to inspect cluster-family, load-balancers and network-load-balancers in ${subnet.compartmentId}.`,
+  };
 }

@@ -97,7 +97,7 @@ export function endpointConfig({ spec, shape, groupId }: ClusterDesired, current
   return { isPublicIpEnabled, nsgIds: including(current?.endpointConfig?.nsgIds, groupId) };
 }
 
-/** Oracle does not say whether an update keeps the options that it leaves out, so all that can change go back. */
+/** Oracle's guide sends discovery alone, but its CLI warns that `options` is replaced. So all that can change go back. */
 export function discoveryOptions(
   { spec, issuerFor }: ClusterDesired,
   { options = {} }: OkeCluster,

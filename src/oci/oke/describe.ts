@@ -1,3 +1,4 @@
+import type { Problem } from "../../common/problem.ts";
 import type { Description } from "../../engine/kind.ts";
 import { markerInTags } from "../../engine/marker.ts";
 import type { Context } from "../../engine/session.ts";
@@ -27,14 +28,14 @@ export async function describeCluster(id: string, context: Context): Promise<Des
   } = await readExisting({ ...existingCluster, find: findCluster }, id, context);
   const pools = await Promise.all(listed.map((pool) => api.get<NodePool>(["nodePools", pool.id])));
   const groups = nodeGroupsOf(await findAddon(api, cluster)) ?? [];
-  const policies = await policiesOf(cluster, region, context);
+  const { policies, warnings } = await policiesOf(cluster, region, context);
   const seen = clusterFields(cluster);
   const described = pools
     .map((pool) => describePool(pool, groups))
     .sort((a, b) => `${a.name}`.localeCompare(`${b.name}`));
   const kms = { secretsKey: idOf(seen.secretsKey), volumeKey: idOf(pools[0]?.nodeConfigDetails?.kmsKeyId) };
   const needsPolicies = kms.secretsKey || kms.volumeKey || described.some(({ autoscale }) => autoscale);
-  return descriptionOf(cluster, {
+  const description = descriptionOf(cluster, {
     region,
     ...(await describeNetworkUse(cluster, pools[0], context)),
     type: unless("Basic", seen.type),
@@ -46,16 +47,32 @@ export async function describeCluster(id: string, context: Context): Promise<Des
     kms,
     oidcDiscovery: unless(false, seen.oidcDiscovery),
     workloadIdentities: describeWorkloads(policies, cluster.compartmentId),
-    iam: needsPolicies && policies.length === 0 ? "None" : undefined,
+    // Applying `None` removes derived policies, so it takes proof that there are none.
+    iam: needsPolicies && policies.length === 0 && warnings.length === 0 ? "None" : undefined,
     pools: described,
   });
+  return { ...description, warnings };
 }
 
-async function policiesOf(cluster: OkeCluster, region: string, context: Context): Promise<Policy[]> {
+async function policiesOf(cluster: OkeCluster, region: string, context: Context) {
   const owner = markerInTags(cluster.freeformTags);
-  if (!owner) return [];
+  if (!owner) return { policies: [], warnings: [] };
   const anchor = { ...owner, compartmentId: cluster.compartmentId, region };
-  return derivedPolicies(await homeIdentity(context), { anchor, named: [], recorded: derivedIn(cluster) }, () => {});
+  const where = { anchor, named: [], recorded: derivedIn(cluster) };
+  const { policies, hidden, unplaced } = await derivedPolicies(await homeIdentity(context), where);
+  const reasons = [
+    ...hidden.map((compartmentId) => `The caller may not list the policies of ${compartmentId}`),
+    ...(unplaced.length > 0 ? ["The cluster has had policies in a compartment that is deleted or hidden"] : []),
+  ];
+  return { policies, warnings: reasons.map(incomplete) };
+}
+
+function incomplete(reason: string): Problem {
+  return {
+    code: "oci-permission-unknown",
+    message: `${reason}, so workloadIdentities may be incomplete, and whether iam is None is not known.`,
+    fix: "Import it as a caller who may inspect policies there, or fill both in. An apply removes the grants that are left out.",
+  };
 }
 
 /** Names only the parts that the network's markers would not lead to. */

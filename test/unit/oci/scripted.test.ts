@@ -1,6 +1,9 @@
 import { expect, test } from "vitest";
 import { createMemo } from "../../../src/common/memo.ts";
 import { markerTags } from "../../../src/engine/marker.ts";
+import { compartmentMark } from "../../../src/oci/iam/derived-names.ts";
+import { checkVacant } from "../../../src/oci/network/occupants.ts";
+import { describeCluster } from "../../../src/oci/oke/describe.ts";
 import { clusterSpec } from "../../../src/oci/oke/spec.ts";
 import { autoscalerAddon } from "../../../src/oci/resources/autoscaler-addon.ts";
 import { nodePool } from "../../../src/oci/resources/node-pool.ts";
@@ -176,4 +179,35 @@ test("a cluster that is listed but may not be read is not taken for absent", asy
     type.observe(address, contextWith({ "GET clusters": [{ ...failed, lifecycleState }], "GET clusters/c1": null }));
   await expect(listedAs("ACTIVE")).rejects.toMatchObject({ problems: [{ code: "oci-denied" }] });
   expect(await listedAs("DELETING")).toEqual({ status: "absent" });
+});
+
+test.each([
+  ["there are none", {}, {}, "None", []],
+  ["they may not be listed", { "GET policies": null }, {}, undefined, [`policies of ${compartmentId}`]],
+  ["their compartment is not shown", {}, { "garboard-derived": compartmentMark("other") }, undefined, ["or hidden"]],
+])("the import of a cluster whose key needs policies, when %s", async (_, answers, tags, iam, warned) => {
+  const [id, vcnId] = ["cluster", "vcn"].map((type) => `ocid1.${type}.oc1.${region}.a`);
+  const freeformTags = { ...failed.freeformTags, ...tags };
+  const empty = ["nodePools", "subnets", "networkSecurityGroups", "policies", "compartments"];
+  const context = contextWith({
+    ...Object.fromEntries(empty.map((collection) => [`GET ${collection}`, []])),
+    [`GET clusters/${id}`]: { ...failed, id, vcnId, freeformTags, lifecycleState: "ACTIVE", kmsKeyId: "key" },
+    [`GET vcns/${vcnId}`]: { id: vcnId, compartmentId, cidrBlocks: [] },
+    ...answers,
+  });
+  const { spec, warnings } = await describeCluster(id, context);
+  expect([spec.kms, spec.iam]).toEqual([{ secretsKey: { id: "key" } }, iam]);
+  expect(warnings.map(({ message }) => message)).toEqual(warned.map((words) => expect.stringContaining(words)));
+});
+
+test("a subnet passes for vacant only when all that could use it has been listed", async () => {
+  const listings = ["clusters", "nodePools", "loadBalancers", "networkLoadBalancers"];
+  const statusWithout = async (hidden) => {
+    const context = contextWith(
+      Object.fromEntries(listings.map((name) => [`GET ${name}`, name === hidden ? null : []])),
+    );
+    return (await checkVacant(region, [{ id: "s1", compartmentId }], new Set(), context)).map(({ status }) => status);
+  };
+  expect(await statusWithout(undefined)).toEqual(["passed"]);
+  for (const hidden of listings) expect(await statusWithout(hidden), hidden).toEqual(["unknown"]);
 });
