@@ -53,5 +53,6 @@ export function configurationOf(file) {
       };
       return { [typeOf(kind)]: { [name]: block } };
     });
-  return JSON.stringify({ provider: { garboard: [{}, ...secrets.map(aliasOf)] }, resource });
+  // OpenTofu quotes the line of each finding, so the secrets get lines of their own.
+  return JSON.stringify({ provider: { garboard: [{}, ...secrets.map(aliasOf)] }, resource }, null, 2);
 }
