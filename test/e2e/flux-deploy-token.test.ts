@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { newCluster } from "../support/bootstraps.ts";
+import { newCluster, secretsPath } from "../support/bootstraps.ts";
 import { withWrites } from "../support/lifecycle.ts";
 import { otherDoor } from "../support/run-as.ts";
 import { startSandbox } from "../support/sandbox.ts";
@@ -52,7 +52,19 @@ test("a deploy token is made, rests, is restored and rotated, and goes with the 
     "DELETE deploy_tokens",
   ]);
 
+  // As after a run that was killed between storing one method's credential and dropping the other's.
+  async function keysAfterLeftover(auth, leftover) {
+    await cluster.api(`${secretsPath}/flux-system`, { data: { [leftover]: btoa("left over") } });
+    await cluster.must("apply", spec(auth));
+    return Object.keys(await cluster.secret()).sort();
+  }
+  expect(await keysAfterLeftover({}, "bearerToken")).toEqual(["password", "username"]);
   await cluster.must("apply", spec({ method: "DeployKey" }));
+  expect(await keysAfterLeftover({ method: "DeployKey" }, "password")).toEqual([
+    "identity",
+    "identity.pub",
+    "known_hosts",
+  ]);
   expect(await api()).toEqual([]);
 });
 

@@ -10,13 +10,13 @@ import { markerOn } from "../../kube/ownership.ts";
 import type { InCluster } from "./components.ts";
 import { checkTrust, diffTrust, knownHostsToStore, type Trust } from "./host-trust.ts";
 import {
+  diffStale,
   observeSecret,
   removeSecret,
   type SecretAddress,
   type SecretContent,
   type SecretState,
   secretLabels,
-  staleKeys,
   versionOf,
   writeSecret,
 } from "./secret.ts";
@@ -36,10 +36,9 @@ export const givenSecret: ResourceType<SecretAddress, Desired, SecretState, { ve
     const keys = ifKnown(desired.content)?.keys;
     if (!keys) return [{ field: "keys", to: notKnown }];
     const changed = Object.keys(keys).filter((key) => keys[key] !== current?.keys[key]);
-    const stale = staleKeys(desired.trust === null ? keys : { ...keys, known_hosts: "" }, current);
     return [
       ...changed.map((field) => ({ field, from: current?.keys[field] && "(hidden)", to: "(hidden, new)" })),
-      ...stale.map((field) => ({ field, from: "(hidden)" })),
+      ...diffStale(desired.trust === null ? keys : { ...keys, known_hosts: "" }, current),
       ...diffTrust(ifKnown(desired.trust), current?.keys.known_hosts),
     ];
   },

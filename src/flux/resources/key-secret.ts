@@ -12,6 +12,7 @@ import { keys as deployKeys, register } from "./deploy-key.ts";
 import { checkTrust, diffTrust, knownHostsToStore, type Trust } from "./host-trust.ts";
 import { type Place, titleFor } from "./issued.ts";
 import {
+  diffStale,
   observeSecret,
   removeSecret,
   rotationAnnotations,
@@ -36,6 +37,8 @@ interface Desired {
 interface State extends SecretState {
   /** Worked out from the private key, since that is what the controller uses. */
   readonly publicKey: PublicKey | undefined;
+  /** The Secret's password, where the key needs it. Flux refuses one for a key that has none. */
+  readonly passphrase: string | undefined;
 }
 
 const defaultAlgorithm = "ed25519";
@@ -52,12 +55,14 @@ export const keySecret: ResourceType<SecretAddress, Desired, State, { publicKey:
     const { keys, object } = found.state;
     const given = object.metadata.annotations?.[givenAnnotation];
     const publicKey = given ? undefined : await readPublicKey(keys.identity ?? "", keys.password);
-    return { ...found, state: { ...found.state, publicKey } };
+    const isLocked = publicKey && keys.password && !(await readPublicKey(keys.identity ?? ""));
+    return { ...found, state: { ...found.state, publicKey, passphrase: isLocked ? keys.password : undefined } };
   },
 
   diff: ({ desired, current }) => [
     ...keyChanges(desired, current),
     ...diffTrust(ifKnown(desired.trust), current?.keys.known_hosts),
+    ...diffStale({ ...keptKeys(current), known_hosts: "" }, current),
   ],
 
   outputs: (state) => ({ publicKey: state.publicKey?.line ?? notKnown, version: versionOf(state) }),
@@ -75,10 +80,7 @@ export const keySecret: ResourceType<SecretAddress, Desired, State, { publicKey:
     const annotations = rotationAnnotations(desired.rotation, current);
     const write = (keys: Record<string, string>) =>
       writeSecret(address, { keys: { ...keys, known_hosts }, annotations, generated: true }, current, context);
-    if (current?.publicKey && keyChanges(desired, current).length === 0) {
-      const { identity = "", password } = current.keys;
-      return write({ identity, "identity.pub": `${current.publicKey.line}\n`, ...(password && { password }) });
-    }
+    if (current?.publicKey && keyChanges(desired, current).length === 0) return write(keptKeys(current));
     const algorithm = algorithmFor(desired, current);
     const bits = desired.bits ?? (algorithm === current?.publicKey?.algorithm ? current.publicKey.bits : undefined);
     const identity = context.session.redactor.hide(await generatePrivateKey({ algorithm, bits }));
@@ -98,6 +100,12 @@ export const keySecret: ResourceType<SecretAddress, Desired, State, { publicKey:
 
   remove: removeSecret,
 };
+
+function keptKeys(current: State | undefined): Record<string, string> {
+  const password = current?.passphrase;
+  const line = current?.publicKey?.line ?? "";
+  return { identity: current?.keys.identity ?? "", "identity.pub": `${line}\n`, ...(password && { password }) };
+}
 
 function algorithmFor({ algorithm }: Planned<Desired>, current: State | undefined): KeyAlgorithm {
   return ifKnown(algorithm) ?? current?.publicKey?.algorithm ?? defaultAlgorithm;

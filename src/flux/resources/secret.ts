@@ -1,4 +1,5 @@
 import { mapValues } from "../../common/records.ts";
+import type { FieldChange } from "../../engine/diff.ts";
 import { sameOwner } from "../../engine/marker.ts";
 import { absent, type Observation } from "../../engine/resource-type.ts";
 import type { SecretKeys } from "../../engine/secret-ref.ts";
@@ -56,7 +57,12 @@ export async function observeSecret(address: SecretAddress, context: Context): P
   return { status: sameOwner(owner, context.marker) ? "ours" : "foreign", id: kube.idOf(state.object), state, owner };
 }
 
-export function staleKeys(wanted: SecretKeys, current: SecretState | undefined): string[] {
+/** They go in a second write, which a run may not live to make. */
+export function diffStale(wanted: SecretKeys, current: SecretState | undefined): FieldChange[] {
+  return staleKeys(wanted, current).map((field) => ({ field, from: "(hidden)" }));
+}
+
+function staleKeys(wanted: SecretKeys, current: SecretState | undefined): string[] {
   return Object.keys(current?.keys ?? {}).filter((key) => proofKeys.test(key) && !(key in wanted));
 }
 

@@ -7,6 +7,7 @@ import type { DeployToken } from "../../git/host.ts";
 import { tokens } from "./deploy-token.ts";
 import { isOurs, issuedFor, type Place, titleFor } from "./issued.ts";
 import {
+  diffStale,
   observeSecret,
   removeSecret,
   rotationAnnotations,
@@ -42,7 +43,7 @@ export const tokenSecret: ResourceType<SecretAddress & Place, Desired, State, { 
   diff({ desired, current }) {
     const [ca, stored] = [ifKnown(desired.ca), current?.keys["ca.crt"]];
     const trust = ca && ca !== stored ? [{ field: "ca.crt", from: stored && "(hidden)", to: "(hidden, new)" }] : [];
-    return [...tokenChanges(desired, current), ...trust];
+    return [...tokenChanges(desired, current), ...trust, ...diffStale({ username: "", password: "" }, current)];
   },
 
   outputs: (state) => ({ username: state.token?.username ?? notKnown, version: versionOf(state) }),
