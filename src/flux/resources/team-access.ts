@@ -27,8 +27,12 @@ export const teamAccess: ResourceType<Address, object, string, object> = {
       current === undefined ? undefined : { permission: current },
     ),
   outputs: () => ({}),
-  async converge({ address }, context) {
-    await (await forgeOf(address.repository, context)).setTeam(address.team);
+  async converge({ address: { repository, team } }, context) {
+    const forge = await forgeOf(repository, context);
+    // Another bootstrap may have been quicker.
+    await forge.setTeam(team).catch(async (error: unknown) => {
+      if ((await forge.permissionOf(team)) !== team.permission) throw error;
+    });
     return done;
   },
 };

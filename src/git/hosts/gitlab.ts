@@ -5,7 +5,7 @@ import { HostApi, type Login } from "./api.ts";
 import { RestForge } from "./rest-forge.ts";
 
 const numbered = z.object({ id: z.number() });
-const share = z.object({ group_id: z.number(), group_access_level: z.number() });
+const share = z.object({ group_id: z.number(), group_access_level: z.number(), expires_at: z.string().nullish() });
 const shares = z.object({ shared_with_groups: z.array(share).default([]) });
 const deployToken = numbered.extend({
   name: z.string(),
@@ -44,18 +44,26 @@ export class GitLab extends RestForge implements Forge {
   }
 
   async permissionOf({ name, permission }: Team): Promise<string | undefined> {
-    const level = await this.#levelOf(await this.#groupId(name));
+    const level = (await this.#shareWith(await this.#groupId(name)))?.group_access_level;
     if (level === undefined) return undefined;
     return [permission, ...teamPermissions].find((one) => accessLevels[one] === level) ?? `access level ${level}`;
   }
 
-  /** A share cannot be changed, so one that is there goes first. */
+  /** A share cannot be changed, so one that is there goes first. It comes back if its successor is refused. */
   async setTeam({ name, permission }: Team): Promise<void> {
     const purpose = this.to(`give the group ${name} access to`);
     const id = await this.#groupId(name);
-    if ((await this.#levelOf(id)) !== undefined) await this.api.send("DELETE", `${this.home}/share/${id}`, purpose);
-    const body = { group_id: id, group_access: accessLevels[permission] };
-    await this.api.send("POST", `${this.home}/share`, purpose, { body });
+    const old = await this.#shareWith(id);
+    if (old?.group_access_level === accessLevels[permission]) return;
+    const shareAt = (level: number) => {
+      const body = { group_id: id, group_access: level, expires_at: old?.expires_at ?? undefined };
+      return this.api.send("POST", `${this.home}/share`, purpose, { body });
+    };
+    if (old) await this.api.send("DELETE", `${this.home}/share/${id}`, purpose);
+    await shareAt(accessLevels[permission]).catch(async (error: unknown) => {
+      if (old && !(await this.#shareWith(id))) await shareAt(old.group_access_level);
+      throw error;
+    });
   }
 
   /** Those that still work. */
@@ -79,9 +87,9 @@ export class GitLab extends RestForge implements Forge {
     await this.api.send("DELETE", `${this.home}/deploy_tokens/${id}`, this.to("remove a deploy token of"));
   }
 
-  async #levelOf(groupId: number): Promise<number | undefined> {
+  async #shareWith(groupId: number) {
     const { shared_with_groups } = await this.api.repository(this.home, shares);
-    return shared_with_groups.find((group) => group.group_id === groupId)?.group_access_level;
+    return shared_with_groups.find((group) => group.group_id === groupId);
   }
 
   async #groupId(name: string): Promise<number> {
