@@ -167,7 +167,7 @@ describe("apply --sandbox", () => {
     expect(stdout.match(/^\s+id: ocid1\.cluster\.oc1\.uk-london-1\./gm)).toHaveLength(2);
   });
 
-  test("serves the user's own GitLab, Gitea, Azure DevOps and GitHub App", async () => {
+  test("serves the user's own GitLab, Gitea, plain Git, Azure DevOps and GitHub App", async () => {
     const token = "glpat-realLookingToken0123456789";
     const flux = (name, git, rest = {}) =>
       manifest("FluxBootstrap", name, {
@@ -177,10 +177,12 @@ describe("apply --sandbox", () => {
       });
     const files = asYaml(
       secret("gitlab", { token }),
+      secret("key", { identity: "not read" }),
       secret("app", { githubAppID: "901", githubAppInstallationID: "77", githubAppPrivateKey: "not read" }),
       flux("gitlab", {
         url: "https://gitlab.contoso.example/shop/ops/fleet",
         secretRef: { name: "gitlab" },
+        auth: { method: "SshKey", secretRef: { name: "key" }, register: true },
         hostKeys: [`SHA256:${"A".repeat(43)}`],
       }),
       flux(
@@ -188,6 +190,7 @@ describe("apply --sandbox", () => {
         { url: "ssh://gitea@code.contoso.example:2222/ops/fleet.git", provider: "Gitea" },
         { mode: "Direct" },
       ),
+      flux("plain", { url: "git@git.contoso.example:fleet", provider: "Git", sshAgent: true }, { mode: "Direct" }),
       flux("devops", { url: "https://dev.azure.com/contoso/Shop/_git/gitops", auth: { method: "Token" } }),
       flux("app", {
         url: "https://github.com/Contoso/fleet",
@@ -195,7 +198,7 @@ describe("apply --sandbox", () => {
       }),
     );
     const { stdout, stderr } = await succeeded(rehearse(files));
-    expect(stdout.match(/revision: main@sha1:/g)).toHaveLength(4);
+    expect(stdout.match(/revision: main@sha1:/g)).toHaveLength(5);
     expect(stdout + stderr).not.toContain(token);
   });
 

@@ -51,7 +51,7 @@ function addRegistration({ scope, spec, repository, named }: Setting, publicKey:
   const key = scope.add(registeredKey, {
     ...origin,
     part: "registered-key",
-    label: `your key as a ${readOnly ? "read-only" : "read-write"} deploy key`,
+    label: `${readOnly ? "read-only" : "read-write"} deploy key with your SSH key`,
     address: { repository, publicKey },
     desired: { readOnly, named },
   });

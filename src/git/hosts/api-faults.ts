@@ -51,7 +51,7 @@ export function unlessDenied<Result>(reading: Promise<Result>): Promise<Result |
 function fixFor(status: number, cause: string): string {
   if (status >= 300 && status < 400) return "If the repository was renamed or moved, put its new URL in git.url.";
   if (/key.*(already in use|been taken|been used)/i.test(cause)) {
-    return "The key is registered elsewhere. Delete it there, or change git.auth.rotation to get a new key.";
+    return "The key is registered elsewhere. Delete it there, or use a new one: change git.auth.rotation, or with SshKey the key in git.auth.secretRef.";
   }
   return "Mend what the cause names, and check git.url and git.provider.";
 }

@@ -36,6 +36,8 @@ export interface HostedRepository {
   readonly deployTokens: Map<number, DeployToken>;
   /** The branch that refuses every push. */
   lockedBranch?: string;
+  /** In a rehearsal, this stands in for the person who adds the cluster's key by hand. */
+  readByAnyKey?: boolean;
 }
 
 export interface Creation {
@@ -140,12 +142,14 @@ export class Forge implements GitAccess {
   }
 
   knowsKey(user: string, key: string): boolean {
-    return user === this.profile.sshUser && this.hasKey(key);
+    const takesAny = [...this.repositories.values()].some(({ readByAnyKey }) => readByAnyKey);
+    return user === this.profile.sshUser && (takesAny || this.hasKey(key));
   }
 
   overSsh(key: string, path: string, program: GitProgram): Repository | Refusal {
     const { missingOverSsh, readOnlyKey } = this.profile.wording;
     const repository = this.repository(path);
+    if (repository?.readByAnyKey && program === "upload-pack") return repository.storage;
     const held = repository && (findKey(this.userKeys, key) ?? findKey(repository.deployKeys, key));
     if (!held) return { status: 404, message: missingOverSsh };
     return program === "receive-pack" && held.readOnly ? { status: 403, message: readOnlyKey } : repository.storage;

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { Organization, organizationName, project } from "../devops/organization.ts";
-import type { Forge } from "../git/forge.ts";
+import { type Forge, findKey, type HostedRepository } from "../git/forge.ts";
 import type { Repository } from "../git/repository.ts";
-import { type Fields, fieldsAt, textAt, titleOf } from "./documents.ts";
+import { type Fields, fieldsAt, isSet, textAt, titleOf } from "./documents.ts";
 import { type GitAddress, servedAddress } from "./git-address.ts";
 import { gitHostsOf } from "./git-hosts.ts";
 import { replaceGitSecrets } from "./git-secrets.ts";
@@ -32,7 +32,9 @@ export async function seedGit(seeding: Seeding): Promise<void> {
       continue;
     }
     const { forge, app } = await hostOf(address);
-    await addBranch(await forgeRepository(seeding, forge, address), manifest);
+    const repository = await forgeRepository(seeding, forge, address);
+    await addBranch(repository?.storage, manifest);
+    if (repository) admitClusterKey(seeding, manifest, address, forge, repository);
     replaceGitSecrets(seeding, manifest, { token, keyFile: environment.GARBOARD_SANDBOX_SSH_KEY_FILE, app });
     const setting = hostSettings[address.provider];
     if (setting && !textAt(git, "secretRef.name")) environment[setting] = address.site;
@@ -42,14 +44,33 @@ export async function seedGit(seeding: Seeding): Promise<void> {
 async function forgeRepository(seeding: Seeding, forge: Forge, { host, segments }: GitAddress) {
   const path = segments.join("/");
   const known = forge.repository(path);
-  if (known) return known.storage;
+  if (known) return known;
   const owner = segments.slice(0, -1).join("/");
   forge.organizations.add(owner).add(owner.toLowerCase());
   const created = await forge.create(owner, segments.at(-1) ?? "", { isPrivate: true, withReadme: true });
   // On a plain Git server a repository may have no owner.
   if (created) forge.repositories.set(path.toLowerCase(), created);
   seeding.seeded.add(`Git repository ${host}/${path}, with only a README`);
-  return created?.storage;
+  return created;
+}
+
+function admitClusterKey(
+  seeding: Seeding,
+  manifest: Fields,
+  { provider }: GitAddress,
+  forge: Forge,
+  repository: HostedRepository,
+): void {
+  if (provider === "Git" && (textAt(manifest, "spec.git.auth.method") ?? "DeployKey") === "DeployKey") {
+    repository.readByAnyKey = true;
+    seeding.seeded.add(`${titleOf(manifest)}: access for the cluster's key, which you must give by hand`);
+  }
+  if (!isSet(manifest, "spec.git.auth.register")) return;
+  // The key that replaces the user's belongs to an account, and no host takes such a key for a repository.
+  for (const { key, title } of forge.userKeys.values()) {
+    if (!findKey(repository.deployKeys, key)) forge.addKey(repository.deployKeys, key, title).line = key;
+  }
+  seeding.seeded.add(`${titleOf(manifest)}: its SSH key, as a deploy key`);
 }
 
 /** The sandbox has one organization with one project, so the repository moves there. */
