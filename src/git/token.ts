@@ -48,7 +48,9 @@ function homeOf(provider: Provider, settings: Environment): string | undefined {
  */
 export function boundToken({ provider, host }: Site, settings: Environment, ownSettings: boolean): Token | undefined {
   const atHome = host === homeOf(provider, settings);
-  const bound = (ownSettings && !settings.GH_HOST) || atHome || host === hostIn(settings.GH_HOST);
+  const named = hostIn(settings.GH_HOST);
+  // github.com has no enterprise token, so there GH_HOST does not say whose it is.
+  const bound = named ? host === named || (named === "github.com" && atHome) : ownSettings || atHome;
   const enterprise = provider === "GitHub" && host !== "github.com" && bound;
   const variables = [...(enterprise ? enterpriseVariables : []), ...(atHome ? bindings[provider].variables : [])];
   const source = variables.find((name) => settings[name]?.trim());
