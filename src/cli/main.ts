@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import metadata from "../../package.json" with { type: "json" };
+import { respelled } from "./bootstrap/arguments.ts";
 import { applyCommand, destroyCommand } from "./commands/apply.ts";
 import { bootstrapCommand } from "./commands/bootstrap.ts";
 import { conformanceCommand } from "./commands/conformance.ts";
@@ -19,6 +20,7 @@ export async function main(): Promise<void> {
   // A reader that goes away, such as `head`, must not cut an apply short.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
+  const bootstrap = bootstrapCommand();
   await new Command("garboard")
     .description(metadata.description)
     .version(metadata.version)
@@ -29,7 +31,7 @@ export async function main(): Promise<void> {
     .addCommand(applyCommand())
     .addCommand(destroyCommand())
     .addCommand(statusCommand())
-    .addCommand(bootstrapCommand())
+    .addCommand(bootstrap)
     .addCommand(outputCommand())
     .addCommand(kubeconfigCommand())
     .addCommand(importCommand())
@@ -41,5 +43,5 @@ export async function main(): Promise<void> {
     .addCommand(terraformCommand())
     .addCommand(operatorCommand())
     .addCommand(sandboxCommand())
-    .parseAsync();
+    .parseAsync(respelled(process.argv.slice(2), bootstrap), { from: "user" });
 }

@@ -24,8 +24,8 @@ test("the command from a flux user's script works with only the program's name c
   const env = {
     KUBECONFIG: cluster.kubeconfig,
     GITHUB_TOKEN: box.env.GH_ENTERPRISE_TOKEN,
-    GH_ENTERPRISE_TOKEN: "",
-    GH_HOST: "",
+    GH_ENTERPRISE_TOKEN: "of-another-host",
+    GH_HOST: "github.other.example",
   };
   const garboard = (args, input) =>
     succeeded(
@@ -124,7 +124,24 @@ test("--export writes down what the flags mean today", async () => {
   });
 });
 
+test("flags may stand and be spelled as flux allows", async () => {
+  const line = `--context prod -n=gitops bootstrap --verbose=false --branch git git --url=https://git.acme.example/acme/fleet
+    --path=/clusters/prod --kubeconfig= --version= --image-pull-secret= --ssh-hostname= --gpg-key-id= --export`;
+  const { spec } = parse((await succeeded(box.garboard(line.split(/\s+/)))).stdout);
+  expect(spec.git).toMatchObject({ branch: "git", path: "clusters/prod" });
+  expect([spec.cluster, spec.flux]).toEqual([{ kubeconfig: { context: "prod" } }, { namespace: "gitops" }]);
+  expect(
+    (await exported("github --owner=a --repository=b", { env: { FLUX_SYSTEM_NAMESPACE: "" } })).flux,
+  ).toBeUndefined();
+});
+
 test.each([
+  ["git --url=https://git.acme.example/acme/fleet --pasword=hunter2", {}, "unknown option '--pasword'\n"],
+  [
+    "github --owner=acme --repository=fleet",
+    { GH_TOKEN: "of-gh", GITHUB_TOKEN: "of-flux" },
+    "accept the token in GITHUB_TOKEN",
+  ],
   ["gitlab --owner=acme --repository=fleet --token-auth --deploy-token-auth", {}, "only one token"],
   [
     "github --owner=acme --repository=fleet --insecure-skip-tls-verify",

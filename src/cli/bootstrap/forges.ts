@@ -1,3 +1,4 @@
+import { boundToken } from "../../kinds/flux.ts";
 import { askSecret } from "./ask-secret.ts";
 import type { BootstrapFlags, Subcommand } from "./flags.ts";
 
@@ -25,12 +26,14 @@ export function bindingFor(subcommand: Subcommand, flags: BootstrapFlags): Recor
 /** Puts the token, and the host that it is for, in this process's environment. */
 export async function bindToken(forge: Forge, flags: BootstrapFlags): Promise<void> {
   const { env } = process;
+  const { provider, token } = forges[forge];
   const binding = bindingFor(forge, flags);
-  // GH_TOKEN is another tool's, and stays with github.com.
-  if (binding.GITHUB_SERVER_URL) delete env.GH_TOKEN;
+  // GH_TOKEN is another tool's: it stays with github.com, and gives way to the variable that `flux` reads.
+  if (binding.GITHUB_SERVER_URL || env.GITHUB_TOKEN?.trim()) delete env.GH_TOKEN;
   Object.assign(env, binding);
-  const { token } = forges[forge];
-  const others = binding.GITHUB_SERVER_URL ? ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"] : ["GH_TOKEN"];
-  if ([token, ...(forge === "github" ? others : [])].some((name) => env[name]?.trim())) return;
+  const host = siteOf(forge, flags)
+    .replace(/^.*:\/\//, "")
+    .toLowerCase();
+  if (env[token]?.trim() || boundToken({ provider, host }, env, true)) return;
   env[token] = (await askSecret(token, flags.timeout)) ?? "";
 }

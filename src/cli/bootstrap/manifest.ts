@@ -21,7 +21,26 @@ export function nameFor({ name, path, repository, url }: BootstrapFlags): string
   return name ?? (slug(path) || slug(repository ?? url) || "flux");
 }
 
-export function manifestFor(subcommand: Subcommand, flags: BootstrapFlags, secrets: Secrets) {
+/** To `flux` these are unset when they are empty, and a path always starts at the repository's root. */
+function asFluxReads(flags: BootstrapFlags): BootstrapFlags {
+  const optional = [
+    "kubeconfig",
+    "context",
+    "version",
+    "imagePullSecret",
+    "sshHostname",
+    "authorEmail",
+    "gpgKeyId",
+  ] as const;
+  return {
+    ...flags,
+    ...Object.fromEntries(optional.map((flag) => [flag, flags[flag] || undefined])),
+    path: flags.path?.trim().replace(/^\/+/, "") || undefined,
+  };
+}
+
+export function manifestFor(subcommand: Subcommand, given: BootstrapFlags, secrets: Secrets) {
+  const flags = asFluxReads(given);
   const name = nameFor(flags);
   const ref: Ref = (secret) => secrets[secret] && { name: `${name}-${secret}` };
   const { branch, path, interval, recurseSubmodules, sparseCheckout, authorName, authorEmail } = flags;
@@ -36,13 +55,13 @@ export function manifestFor(subcommand: Subcommand, flags: BootstrapFlags, secre
     mode: flags.mode,
     git: {
       ...(subcommand === "git" ? plainHost(flags, ref) : forgeHost(subcommand, flags, ref)),
-      ...{ branch, path: path || undefined, interval, recurseSubmodules, sparseCheckout },
+      ...{ branch, path, interval, recurseSubmodules, sparseCheckout },
       sshHost: flags.sshHostname,
       hostKeys: flags.sshHostKey,
       hostKeyAlgorithms: flags.sshHostkeyAlgos,
       caSecretRef: ref("ca"),
       commit: unlessEmpty({
-        ...{ authorName, authorEmail: authorEmail || undefined, messageAppendix: flags.commitMessageAppendix },
+        ...{ authorName, authorEmail, messageAppendix: flags.commitMessageAppendix },
         ...{ signingSecretRef: ref("signing"), signingKeyId: flags.gpgKeyId },
       }),
     },

@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
+import { isOn, isSwitchValue } from "../bootstrap/arguments.ts";
 import type { BootstrapFlags, Subcommand } from "../bootstrap/flags.ts";
 import { cluster, common, subcommands } from "../bootstrap/help.ts";
 import { repeated, withRemoteOptions } from "../options.ts";
@@ -14,8 +15,14 @@ export function bootstrapCommand(): Command {
     command.addOption(new Option("-n, --namespace <name>", "where Flux runs").env("FLUX_SYSTEM_NAMESPACE"));
     withRemoteOptions(command, "print events as JSON lines", "5m").action(async (flags: BootstrapFlags) => {
       const follows = flags.nsFollowsKubeContext || Boolean(process.env.FLUX_NS_FOLLOWS_KUBE_CONTEXT);
-      const nsFollowsKubeContext = follows && command.getOptionValueSource("namespace") !== "cli";
-      await (await import("../actions/bootstrap.ts")).bootstrap(name as Subcommand, { ...flags, nsFollowsKubeContext });
+      const source = command.getOptionValueSource("namespace");
+      const nsFollowsKubeContext = follows && source !== "cli";
+      const namespace = source === "cli" ? flags.namespace : flags.namespace || undefined;
+      await (await import("../actions/bootstrap.ts")).bootstrap(name as Subcommand, {
+        ...flags,
+        namespace,
+        nsFollowsKubeContext,
+      });
     });
     bootstrap.addCommand(command);
   }
@@ -35,6 +42,6 @@ function toOption(flags: string, text: string): Option {
 }
 
 function boolean(text: string): boolean {
-  if (/^(true|false|t|f|1|0)$/i.test(text)) return /^[t1]/i.test(text);
+  if (isSwitchValue(text)) return isOn(text);
   throw new InvalidArgumentError("Give true or false.");
 }
