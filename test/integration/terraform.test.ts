@@ -148,3 +148,15 @@ test("tofu: day two of a cluster", async () => {
     "northeurope",
   );
 });
+
+// A destroy plans every resource that is gone as a create, so this also lets one resume after it has removed subnets.
+test("tofu: a new cluster may need a subnet that the same apply adds to its network", async () => {
+  const box = await sandboxForTest({ lag: 0, env: { GARBOARD_SANDBOX_DELAY_SCALE: "0" } });
+  const [network] = example("oke").split('resource "garboard_oke_cluster"');
+  const oke = await project(box, network.replace(/^ +pods .*\n/m, ""));
+  await oke.apply();
+  oke.write("main.tf", example("oke"));
+  const planned = await oke.run("plan");
+  expect(unwrapped(planned)).toContain("Warning: The cluster needs a pods subnet");
+  expect(planned.code, planned.stderr).toBe(0);
+});

@@ -67,3 +67,8 @@ export const mendableCodes: readonly string[] = [
   "kubeconfig-invalid",
   "group-not-empty",
 ];
+
+/** The same for any finding on these fields, which is about what the object that they refer to holds at present. */
+export const mendableFields: Readonly<Record<string, readonly string[]>> = {
+  OkeCluster: ["spec.network"],
+};

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Problem, ProblemError } from "../../common/problem.ts";
 import { mapValues } from "../../common/records.ts";
 import type { Graph } from "../../engine/graph.ts";
-import { mendableCodes, unreadInputs } from "../../kinds/terraform/traits.ts";
+import { mendableCodes, mendableFields, unreadInputs } from "../../kinds/terraform/traits.ts";
 import { draftOf, graphIfPossible, graphOf } from "../draft.ts";
 import { changedInputs, inputAt, inputsOf, outputsOf, unsetIn } from "../state.ts";
 import { isGuess } from "../unknowns.ts";
@@ -104,7 +104,8 @@ function graphWithOldValues({ model, inputs }: Proposal, earlier: TfObject): Gra
 }
 
 function report(operation: Operation, { problems, warnings }: Pick<Assessment, "problems" | "warnings">): void {
-  const isFatal = ({ code }: Problem) => !mendableCodes.includes(code);
+  const fields = mendableFields[operation.model.kind.name] ?? [];
+  const isFatal = ({ code, field = "" }: Problem) => !mendableCodes.includes(code) && !fields.includes(field);
   const ifNotMended = (problem: Problem) => ({
     ...problem,
     fix: `Nothing, if another resource of this apply sees to it first. Otherwise the apply stops here. ${problem.fix}`,
