@@ -1,4 +1,4 @@
-import { cp, mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import metadata from "../../package.json" with { type: "json" };
@@ -31,8 +31,13 @@ export async function install(bundle: string, mirror: string): Promise<string> {
   const staging = await mkdtemp(join(mirror, ".garboard-"));
   try {
     const staged = join(staging, "package");
-    await cp(bundle, join(staged, "lib"), { recursive: true });
-    await writeFile(join(staged, "lib", "package.json"), '{ "type": "module" }\n');
+    const lib = join(staged, "lib");
+    await mkdir(lib, { recursive: true });
+    // Not cp, which would carry over the modes of a read-only installation.
+    for (const file of await readdir(bundle, { withFileTypes: true })) {
+      if (file.isFile()) await writeFile(join(lib, file.name), await readFile(join(bundle, file.name)));
+    }
+    await writeFile(join(lib, "package.json"), '{ "type": "module" }\n');
     await writeFile(join(staged, basename(program)), launcher, { mode: 0o755 });
     await rm(folder, { recursive: true, force: true });
     await rename(staged, folder);

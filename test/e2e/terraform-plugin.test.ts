@@ -1,11 +1,11 @@
 import { generateKeyPairSync, X509Certificate } from "node:crypto";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { Client, credentials } from "@grpc/grpc-js";
 import sshpk from "sshpk";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { programIn } from "../../src/terraform/mirror.ts";
+import { install as installFrom, programIn } from "../../src/terraform/mirror.ts";
 import { messages } from "../../src/terraform/protocol/messages.ts";
 import { garboard, run, start } from "../support/cli.ts";
 
@@ -94,4 +94,14 @@ test("installing again gives the same launcher anywhere, and a folder that canno
     code: 1,
     stderr: expect.stringContaining("Cannot install in"),
   });
+});
+
+test("the copy of a read-only installation can be written, so that it can be finished and replaced", async () => {
+  const bundle = join(folder, "read-only");
+  mkdirSync(bundle);
+  writeFileSync(join(bundle, "garboard.js"), "", { mode: 0o444 });
+  chmodSync(bundle, 0o555);
+  onTestFinished(() => chmodSync(bundle, 0o755));
+  const lib = join(await installFrom(bundle, join(folder, "from-read-only")), "lib");
+  for (const path of [lib, join(lib, "garboard.js")]) expect(statSync(path).mode & 0o200).toBe(0o200);
 });

@@ -71,7 +71,7 @@ function houseKind(world) {
     async describe(id) {
       const [street, name] = id.split("/");
       const { ground, size } = world.objects.get(id);
-      return { name, spec: { street, ground, size } };
+      return { name, spec: { street, ground, size }, warnings: world.unread };
     },
   };
 }
@@ -116,7 +116,9 @@ export async function fakeProvider(settings = {}) {
     },
     async import(id) {
       const { instances, diagnostics } = await handlers.ImportResourceState({ type, id });
-      return provider.refresh(reply({ ...instances[0], diagnostics }));
+      const imported = reply({ ...instances[0], diagnostics });
+      const refreshed = await provider.refresh(imported);
+      return { ...refreshed, codes: [...imported.codes, ...refreshed.codes] };
     },
     read: async (id) => reply(await handlers.ReadDataSource({ type, config: toWire(dataSource, { id }) }), dataSource),
   };

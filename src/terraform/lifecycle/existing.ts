@@ -9,8 +9,9 @@ import type { TfObject } from "../values/value.ts";
 import type { Connected, Result } from "./operation.ts";
 import { exists, survey } from "./survey.ts";
 
-async function describedInputs({ model, run }: Connected, id: string): Promise<TfObject> {
-  const { name, spec, owner } = await describeById(model.kind, id, run);
+async function describedInputs({ model, run, warn }: Connected, id: string): Promise<TfObject> {
+  const { name, spec, owner, warnings = [] } = await describeById(model.kind, id, run);
+  warn(...warnings);
   const { namespace = "default", stack = namespace } = owner ?? {};
   return inputsOf(model, fromData(model.inputs, { ...spec, name, namespace, stack }) as TfObject);
 }

@@ -212,6 +212,11 @@ describe("an object that somebody else made", () => {
     expect(world.objects.get("elm/home")).toMatchObject({ size: 4, owner: { manager: "terraform" } });
   });
 
+  test("is imported with a warning when a part of it cannot be read", async () => {
+    world.unread = [{ code: "locked", message: "The cellar is locked.", fix: "Ask for the key." }];
+    expect((await provider.import("elm/home")).codes).toEqual(["warning locked"]);
+  });
+
   test("can be replaced once it is imported", async () => {
     const sandy = { ...matching, ground: "sand" };
     const { replace, notes } = await provider.plan(sandy, await provider.import("elm/home"));
