@@ -42,6 +42,8 @@ export interface Status {
   readonly plan?: Pick<PlanReport, "summary" | "changes">;
   readonly secrets?: readonly string[];
   readonly exports?: readonly Export[];
+  /** A deletion has passed its checks, and may have written. */
+  readonly removalBegun?: boolean;
   readonly consents?: { readonly adopt?: Consent; readonly allowReplace?: Consent };
 }
 

@@ -31,19 +31,18 @@ async function open(box, { files }, env) {
       if (!isOver) await operator.expectRest();
       if (!isOver && verb === "destroy") await isGone();
     }, 240_000);
-    const finished = Promise.race([operator.finished, reached.finally(operator.stop)])
-      .catch(async (error) => {
+    async function finish() {
+      await Promise.race([operator.finished, reached]).catch(async (error) => {
         const conditions = await world.kubectl(["get", "garboard", "-A", "-o", "jsonpath={..conditions}"]);
         throw new Error(`${error.message}\n${conditions}`);
-      })
-      .then(async () => {
-        isOver = true;
-        const result = await operator.finished;
-        // Spares the next operator the wait for a dead one's lease.
-        if (result.code === null) await world.kubectl(["delete", "lease", "--all", "-n", "garboard-system"]);
-        return result;
       });
-    return { finished, kill: () => operator.child.kill("SIGKILL") };
+      isOver = true;
+      const result = await operator.stop();
+      // Spares the next operator the wait for a dead one's lease.
+      if (result.code === null) await world.kubectl(["delete", "lease", "--all", "-n", "garboard-system"]);
+      return result;
+    }
+    return { finished: finish(), kill: () => operator.child.kill("SIGKILL") };
   }
 
   return {

@@ -33,6 +33,7 @@ const statusSchema = (kind: Kind) =>
     plan: z.record(text, z.unknown()).describe("What would change, while the object is only observed."),
     secrets: z.array(text).describe("The Secrets that are kept until this object is gone."),
     exports: z.array(z.object({ kind: text, name: text })).describe("Where the outputs are copied to."),
+    removalBegun: z.boolean().describe("Set once a deletion has passed its checks."),
     consents: z
       .object({ adopt: consent, allowReplace: consent })
       .describe("The latest value of each consent annotation."),

@@ -2,12 +2,12 @@ import { ProblemError } from "../../common/problem.ts";
 import { annotations } from "../../engine/annotations.ts";
 import { policyOf } from "../../engine/authority.ts";
 import { buildGraph } from "../../engine/graph.ts";
-import { createPlan } from "../../engine/plan.ts";
+import { createPlan, hasChanges, type Plan } from "../../engine/plan.ts";
 import { titleOfObject } from "../../kube/object.ts";
 import { setFinalizer } from "../api/finalizers.ts";
 import { objectFinalizer } from "../names.ts";
 import { manifestsNeeded } from "../neighbourhood.ts";
-import { isHeld } from "../object.ts";
+import { isHeld, type Status } from "../object.ts";
 import type { Verdict } from "../queue.ts";
 import type { Entry } from "../store.ts";
 import { type Attempt, carryOut, type Member, planOptions } from "./attempt.ts";
@@ -44,6 +44,15 @@ export function waitForDependants({ report }: Member, dependants: readonly Entry
   );
 }
 
+/**
+ * The last thing that a removal deletes can be its own right to enter a cluster. If the finalizer outlasts that,
+ * the next attempt is refused there. Without the note, a refusal says nothing of what is left inside.
+ */
+export function hasGivenUpAccess(plan: Plan, { removalBegun }: Status): boolean {
+  const isOnlyDenied = plan.problems.length > 0 && plan.problems.every(({ code }) => code === "cluster-denied");
+  return removalBegun === true && isOnlyDenied && !hasChanges(plan) && !plan.changes.some((one) => one.undecided);
+}
+
 /** What is deleted follows from the spec and from the markers in the cloud alone. */
 async function destroy(attempt: Attempt): Promise<void> {
   const entries = attempt.members.map(({ entry }) => entry);
@@ -51,11 +60,16 @@ async function destroy(attempt: Attempt): Promise<void> {
     const graph = buildGraph(manifestsNeeded(attempt.services.store, entries));
     const options = { ...planOptions(attempt), goal: "destroy", passesOverForeign: true } as const;
     const plan = await createPlan(graph, options, attempt.run);
+    if (attempt.members.every(({ report }) => hasGivenUpAccess(plan, report.status))) return;
     if (plan.problems.length > 0) throw new ProblemError(...plan.problems);
+    // It reaches status before the first write.
+    for (const { report } of attempt.members) report.note({ removalBegun: true });
     await carryOut(plan, attempt);
   } catch (error) {
     if (!(error instanceof ProblemError)) throw error;
     const wayOut = `To drop the object and leave what it made, set ${annotations.reconcilePolicy} to detach-on-delete.`;
-    throw new ProblemError(...error.problems.map((problem) => ({ ...problem, fix: `${problem.fix} ${wayOut}` })));
+    throw new ProblemError(
+      ...error.problems.map((problem) => ({ ...problem, fix: problem.fix.replace(/\.?$/, `. ${wayOut}`) })),
+    );
   }
 }

@@ -34,10 +34,11 @@ export async function stage(door, scenario, { faults = [], delayScale = 0.2 } = 
         const { finished, kill } = await start(verb, file, 0);
         let ended = false;
         const tripped = control("/tripped").then(() => ended || kill());
-        const { code, stderr } = await finished;
-        ended = true;
-        await control("/tripwire/0");
-        await tripped;
+        const { code, stderr } = await finished.finally(async () => {
+          ended = true;
+          await control("/tripwire/0");
+          await tripped;
+        });
         if (code === null) continue;
         expect(code, `${verb} after ${kills} kills: ${stderr.slice(-6000)}`).toBe(0);
         return kills;
