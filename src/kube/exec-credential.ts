@@ -1,10 +1,9 @@
 import { execFile } from "node:child_process";
-import { resolve } from "node:path";
 import { z } from "zod";
 import type { Dated } from "../common/expiring.ts";
 import { ProblemError } from "../common/problem.ts";
 import type { Session } from "../engine/session.ts";
-import type { ChosenContext, ExecSettings } from "./kubeconfig-file.ts";
+import { type ChosenContext, type ExecSettings, pluginProgram } from "./kubeconfig-file.ts";
 
 const timeoutMs = 5 * 60_000;
 const renewalMarginMs = 30_000;
@@ -52,7 +51,7 @@ export async function runExecPlugin(
     ...Object.fromEntries(exec.env?.map(({ name, value }) => [name, value]) ?? []),
     KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec }),
   };
-  const command = exec.command.includes("/") ? resolve(user.folder, exec.command) : exec.command;
+  const command = pluginProgram(exec, user.folder);
   const output = await new Promise<string>((succeed, fail) => {
     execFile(command, exec.args ?? [], { env: settings, timeout: timeoutMs }, (error, stdout, stderr) =>
       error ? fail(failure(stderr || `It ended with ${error.code ?? error.signal}.`)) : succeed(stdout),

@@ -60,6 +60,11 @@ export interface ChosenContext {
   readonly user: z.infer<typeof user> & { readonly folder: string };
 }
 
+/** A path starts from the kubeconfig's folder, and a bare name is left to PATH. */
+export function pluginProgram({ command }: ExecSettings, folder: string): string {
+  return command.includes("/") ? resolve(folder, command) : command;
+}
+
 export function kubeconfigProblem(message: string, fix: string, cause?: string): ProblemError {
   return new ProblemError({ code: "kubeconfig-invalid", message, cause, fix });
 }

@@ -5,6 +5,7 @@ import {
   chooseContext,
   contextIn,
   type KubeconfigFile,
+  pluginProgram,
   readKubeconfigs,
 } from "./kubeconfig-file.ts";
 
@@ -36,14 +37,9 @@ export async function overriddenKubeconfig(flags: KubeconfigOverrides, env: Envi
   if (!flags.cluster && !flags.user && Object.keys({ ...changes.cluster, ...changes.user }).length === 0)
     return undefined;
   const { cluster, user } = baseContext(await readKubeconfigs(flags.kubeconfig, env), flags);
-  const { exec } = user;
-  const command = exec?.command.includes("/") ? resolve(user.folder, exec.command) : exec?.command;
+  const exec = user.exec && { ...user.exec, command: pluginProgram(user.exec, user.folder) };
   const ownCluster = withWholePaths(cluster, ["certificate-authority"]);
-  const ownUser = withWholePaths({ ...user, exec: exec && { ...exec, command } }, [
-    "tokenFile",
-    "client-certificate",
-    "client-key",
-  ]);
+  const ownUser = withWholePaths({ ...user, exec }, ["tokenFile", "client-certificate", "client-key"]);
   return JSON.stringify({
     "current-context": name,
     contexts: [{ name, context: { cluster: name, user: name } }],

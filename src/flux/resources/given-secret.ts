@@ -10,6 +10,7 @@ import { markerOn } from "../../kube/ownership.ts";
 import type { InCluster } from "./components.ts";
 import { checkTrust, diffTrust, knownHostsToStore, type Trust } from "./host-trust.ts";
 import {
+  diffKeys,
   diffStale,
   observeSecret,
   removeSecret,
@@ -35,9 +36,8 @@ export const givenSecret: ResourceType<SecretAddress, Desired, SecretState, { ve
   diff({ desired, current }): FieldChange[] {
     const keys = ifKnown(desired.content)?.keys;
     if (!keys) return [{ field: "keys", to: notKnown }];
-    const changed = Object.keys(keys).filter((key) => keys[key] !== current?.keys[key]);
     return [
-      ...changed.map((field) => ({ field, from: current?.keys[field] && "(hidden)", to: "(hidden, new)" })),
+      ...diffKeys(keys, current),
       ...diffStale(desired.trust === null ? keys : { ...keys, known_hosts: "" }, current),
       ...diffTrust(ifKnown(desired.trust), current?.keys.known_hosts),
     ];

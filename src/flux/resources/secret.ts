@@ -57,6 +57,13 @@ export async function observeSecret(address: SecretAddress, context: Context): P
   return { status: sameOwner(owner, context.marker) ? "ours" : "foreign", id: kube.idOf(state.object), state, owner };
 }
 
+/** Names the keys that change, and never a value. */
+export function diffKeys(wanted: SecretKeys, current: SecretState | undefined): FieldChange[] {
+  return Object.keys(wanted)
+    .filter((key) => wanted[key] !== current?.keys[key])
+    .map((field) => ({ field, from: current?.keys[field] && "(hidden)", to: "(hidden, new)" }));
+}
+
 /** They go in a second write, which a run may not live to make. */
 export function diffStale(wanted: SecretKeys, current: SecretState | undefined): FieldChange[] {
   return staleKeys(wanted, current).map((field) => ({ field, from: "(hidden)" }));

@@ -7,6 +7,7 @@ import type { DeployToken } from "../../git/host.ts";
 import { tokens } from "./deploy-token.ts";
 import { isOurs, issuedFor, type Place, titleFor } from "./issued.ts";
 import {
+  diffKeys,
   diffStale,
   observeSecret,
   removeSecret,
@@ -41,8 +42,8 @@ export const tokenSecret: ResourceType<SecretAddress & Place, Desired, State, { 
   },
 
   diff({ desired, current }) {
-    const [ca, stored] = [ifKnown(desired.ca), current?.keys["ca.crt"]];
-    const trust = ca && ca !== stored ? [{ field: "ca.crt", from: stored && "(hidden)", to: "(hidden, new)" }] : [];
+    const ca = ifKnown(desired.ca);
+    const trust = ca ? diffKeys({ "ca.crt": ca }, current) : [];
     return [...tokenChanges(desired, current), ...trust, ...diffStale({ username: "", password: "" }, current)];
   },
 
